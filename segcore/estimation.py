@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from segcore.compiling.jit import Array
+from segcore.counting.fading import Faded
 from segcore.counting.kinds import has_han, is_unbroken
 from segcore.cutting.lexicon import MAX_WORD_CHARACTERS, find_words, index_words
 from segcore.dictionary.entries import column, rows_in
@@ -23,6 +24,7 @@ SCALED_TOTAL = 2_000_000_000
 MAX_TOTAL = 2**31 - 1
 MIN_BASE_WEIGHT = 0.2
 BASE_PSEUDO_TOKENS = 100_000
+_LEAST_WEIGHT = 1e-9
 
 
 class Estimate(NamedTuple):
@@ -41,10 +43,11 @@ class _Vocabulary(NamedTuple):
     words: pa.Array
     tags: pa.Array
     counts: Array
+    faded: Array  # the counts under --half-life, or zeros
     tokens: int  # N, which also counts the tokens that stay outside the dictionary
 
 
-def default_base_weight(tokens: int) -> float:
+def default_base_weight(tokens: float) -> float:
     return max(MIN_BASE_WEIGHT, BASE_PSEUDO_TOKENS / (BASE_PSEUDO_TOKENS + tokens))
 
 
@@ -58,13 +61,15 @@ def estimate_from(
 ) -> Estimate:
     """The dictionary for a folder's counts. `finds` is a roster, by default the one that the folder keeps."""
     fold, finds = fold and counts.settings.fold, roster.kept_in(counts.file("")) if finds is None else finds
+    faded = Faded.kept_in(counts.file(""))
     estimate = next_dictionary(
         base,
         counts.batches(),
         base_weight=base_weight if len(base.entries) else 0.0,
         fold=fold,
         segmented=counts.settings.segmented,
-        discovered=roster.for_estimation(roster.in_effect(finds, base, fold), counts, fold),
+        discovered=roster.for_estimation(roster.in_effect(finds, base, fold), counts, fold, faded),
+        faded=faded,
     )
     if not len(estimate.table):
         raise SegcoreError(
@@ -82,18 +87,22 @@ def next_dictionary(
     fold: bool = True,
     segmented: bool = False,
     discovered: pa.Table | None = None,
+    faded: Faded | None = None,
 ) -> Estimate:
     """P(w) = (1 - b) MLE(w) + b P_base(w), as whole frequencies.
 
     `word_counts` are batches of a words table. They are read once, and only dictionary words are kept.
     `discovered` has the columns of DISCOVERED_SCHEMA, and no word that a user entry has or bans. One that the
-    base has keeps its entry there, and takes its count from discovery.
+    base has keeps its entry there, and takes its count from discovery. With `faded`, MLE(w) is by those
+    weights, and a word that has faded away keeps the least frequency.
     """
     prior = cached_layer(base, fold)
     found = roster.DISCOVERED_SCHEMA.empty_table() if discovered is None else discovered
-    vocabulary = _rebuild_vocabulary(prior, word_counts, segmented)
-    (words, tags, counts, tokens), found_at = _with_finds(vocabulary, prior, column(found, "word"))
+    vocabulary = _rebuild_vocabulary(prior, word_counts, segmented, faded)
+    (words, tags, counts, weights, tokens), found_at = _with_finds(vocabulary, prior, column(found, "word"))
     expected, places = counts.copy(), np.arange(len(words))
+    if faded:
+        expected = np.maximum(weights * (tokens / max(faded.tokens, 1)), _LEAST_WEIGHT * (counts > 0))
     counts[found_at] = found["count"].to_numpy()
     expected[found_at] = np.rint(found["share"].to_numpy() * tokens)
 
@@ -102,9 +111,10 @@ def next_dictionary(
 
     is_user, is_discovered = padded(prior.is_user), places >= len(vocabulary.words)
     is_chosen = is_user | np.isin(places, found_at)
-    weight = default_base_weight(tokens) if base_weight is None else base_weight
+    weight = default_base_weight(faded.tokens if faded else tokens) if base_weight is None else base_weight
     if weight == 0:
-        frequencies = expected if expected.sum() <= MAX_TOTAL else _scaled(expected)
+        rounded = np.maximum(np.rint(expected).astype(np.int64), expected > 0)
+        frequencies = rounded if rounded.sum() <= MAX_TOTAL else _scaled(expected)
     else:
         from_base = padded(prior.frequencies) / max(prior.total, 1)
         frequencies = _scaled((1 - weight) * expected / max(tokens, 1) + weight * from_base)
@@ -170,11 +180,12 @@ def _with_finds(vocabulary: _Vocabulary, prior: Layered, finds: pa.Array) -> tup
     rows[new] = len(vocabulary.words) + np.arange(len(new))
     words = pa.concat_arrays([vocabulary.words, finds.take(new)])
     tags = pa.concat_arrays([vocabulary.tags, pa.nulls(len(new), pa.string())])
-    return _Vocabulary(words, tags, np.pad(vocabulary.counts, (0, len(new))), vocabulary.tokens), rows
+    counts, faded = (np.pad(each, (0, len(new))) for each in (vocabulary.counts, vocabulary.faded))
+    return _Vocabulary(words, tags, counts, faded, vocabulary.tokens), rows
 
 
 def _rebuild_vocabulary(
-    prior: Layered, word_counts: Iterable[pa.RecordBatch], segmented: bool
+    prior: Layered, word_counts: Iterable[pa.RecordBatch], segmented: bool, faded: Faded | None
 ) -> _Vocabulary:
     """The prior, single Han characters, the corpus's spellings of known words, and segmented words."""
     tokens, admitted = 0, []
@@ -192,14 +203,22 @@ def _rebuild_vocabulary(
     if not segmented:  # "ai" is credited to the dictionary's "AI": as a word of its own it would split others
         entries = np.where((entries < 0) & ~has_han(words), usual, entries)
 
-    counts = np.zeros(len(prior.words), np.int64)
-    np.add.at(counts, entries[entries >= 0], amounts[entries >= 0])
     new = np.flatnonzero(entries < 0)
+
+    def by_entry(values: Array) -> Array:
+        sums = np.zeros(len(prior.words), values.dtype)
+        np.add.at(sums, entries[entries >= 0], values[entries >= 0])
+        return np.concatenate([sums, values[new]])
+
+    weights = np.zeros(len(words))
+    if faded:
+        weights = np.append(faded.words["count"].to_numpy(), 0)[rows_in(words, faded.words["word"])]
     new_tags = prior.tags.take(pa.array(usual[new], mask=usual[new] < 0))
     return _Vocabulary(
         pa.concat_arrays([prior.words, words.take(new)]),
         pa.concat_arrays([prior.tags, new_tags]),
-        np.concatenate([counts, amounts[new]]),
+        by_entry(amounts),
+        by_entry(weights),
         tokens,
     )
 

@@ -15,7 +15,7 @@ from segcore.counting.tables import gram_rows, word_rows
 from segcore.cutting.spans import rows_of, split_on_gaps
 from segcore.dictionary import kept
 from segcore.dictionary.entries import SCHEMA
-from segcore.formats.names import FORMAT_VERSION, TABLES
+from segcore.formats.names import TABLES
 from segcore.formats.tables import SCHEMAS
 from segcore_jobs.cli import main as cli
 from segcore_jobs.cluster.session import start_session
@@ -68,7 +68,7 @@ def segcore(capfd):
 
 @pytest.fixture(scope="session")
 def make_counts(segmenter):
-    """Writes a counts folder without Spark."""
+    """Writes a counts folder without Spark, in format 1, which has no checksums."""
 
     def make(lines, folder, order=2, segmented=True):
         rows, counter = rows_of(pa.array(lines, pa.string())), Counter(order)
@@ -89,7 +89,7 @@ def make_counts(segmenter):
             (folder / name).write_bytes(content)
         settings = {"segmented": segmented, "fold": True, "order": order, "decoder": "unigram"}
         summary = {
-            "format_version": FORMAT_VERSION,
+            "format_version": 1,
             "command": "count",
             "settings": settings,
             "totals": totals,

@@ -21,16 +21,18 @@ from segcore.reading.settings import COLUMNAR, WITH_FIELDS, ReadSettings
 from segcore.reading.streams import codec_of, opened
 from segcore.tasks import sources
 from segcore.tasks.account import Account
+from segcore.tasks.content import Checkpoints
 from segcore.tasks.sources import FILE, NOTE, ROWS_SCHEMA, TEXT, Item, Piece, Reader, Reading
 from segcore.wording import plural, size_text
 
 from ..settings.shared import CorpusSettings
 from ..storage.listing import Listing, list_inputs
-from ..storage.paths import InputFile, Place, spark_path
+from ..storage.locating import Storage
+from ..storage.paths import READERS, InputFile, Place, spark_path
 from .fields import filtered, parsed_json, partition_keys, quoted, with_partitions
 from .internals import stored_bytes
 from .job import Job
-from .partitioning import COMPRESSION_RATIO, share_out, task_count, text_bytes
+from .partitioning import COMPRESSION_RATIO, Window, share_out, task_count, text_bytes
 from .writing import map_batches
 
 _WHOLE_FILE_BYTES = 16 << 20  # a remote file up to this size reaches Python as one value
@@ -60,7 +62,9 @@ class Corpus:
     table: str | None = None  # a name in the catalog, or DATA_FRAME
     frame: DataFrame | None = None
     keep_fields: bool = False  # and the order of records
-    watched: list[int] = field(default_factory=list)  # hashes of records to look out for
+    windows: dict[str, Window] = field(default_factory=dict)  # of the files that are read only in part
+    watched: list[int] | None = None  # hashes of records to look out for; None if no ledger is kept
+    checkpoints: dict[str, list[Checkpoints]] | None = None  # given if the pass only examines the files
 
     @classmethod
     def listed(
@@ -80,7 +84,12 @@ class Corpus:
     def __str__(self) -> str:
         if self.table:
             return "the DataFrame" if self.table == DATA_FRAME else f"the table {self.table}"
-        return f"{plural(len(self.files), 'file')} ({size_text(sum(file.size for file in self.files))})"
+        return f"{plural(len(self.files), 'file')} ({size_text(sum(map(self.file_bytes, self.files)))})"
+
+    def file_bytes(self, file: InputFile) -> int:
+        """The file's size, or that of the part which is read."""
+        window = self.windows.get(file.path)
+        return min(text_bytes(file, self.reading, window), file.size) if window else file.size
 
     @property
     def files(self) -> list[InputFile]:
@@ -98,7 +107,7 @@ class Corpus:
     def size(self) -> int:
         """About how many bytes of text there are."""
         if not self.table:
-            return sum(text_bytes(file, self.reading) for file in self.files)
+            return sum(text_bytes(file, self.reading, self.windows.get(file.path)) for file in self.files)
         stored = stored_bytes(self._rows)
         return (
             _SPLIT_BYTES * self._rows.rdd.getNumPartitions() if stored is None else COMPRESSION_RATIO * stored
@@ -134,7 +143,25 @@ class Corpus:
             found = [self._columns(rows, str(self).replace("the", "The", 1))]
         else:  # a night that brings only a new dictionary has one route with no files
             found = [self._route(*way, files) for way, files in (groups or {("local", False): []}).items()]
-        return [self._deduplicated(found)] if self.settings.recorded().dedupe else found
+        return (
+            [self._deduplicated(found)] if self.settings.recorded().dedupe and self._wants_records else found
+        )
+
+    def local_reading(self, files: list[InputFile], tasks: int, with_fields: bool = False) -> Reading:
+        """What tasks need to read local files."""
+        pieces = share_out(
+            files,
+            tasks,
+            self.reading,
+            self.windows,
+            keep_order=self.keep_fields,
+            keep_whole=not self._wants_records,
+        )
+        return self._reading(with_fields, pieces=pieces)
+
+    @property
+    def _wants_records(self) -> bool:
+        return self.checkpoints is None
 
     def _way(self, file: InputFile) -> tuple[str, bool]:
         """How the file's bytes reach a task, and whether its records have fields."""
@@ -144,7 +171,9 @@ class Corpus:
         spark_unpacks = not codec_of(file.path) or file.path.endswith((".gz", ".bz2", ".zst"))
         by_lines = file.size > _WHOLE_FILE_BYTES and spark_unpacks
         way = "local" if file.is_local else "lines" if by_lines else "whole"
-        return way, format in WITH_FIELDS and bool(self.settings.where or self.keep_fields)
+        return way, format in WITH_FIELDS and self._wants_records and bool(
+            self.settings.where or self.keep_fields
+        )
 
     def _route(self, way: str, has_fields: bool, files: list[InputFile]) -> Route:
         reader = self.job.spark.read.options(**STRICT_READING)
@@ -154,25 +183,31 @@ class Corpus:
             frame = reader.format(way).option("mergeSchema", "true").load(paths).selectExpr(name, "*")
             return self._columns(with_partitions(frame, files, is_uri=True), files[0].path)
         if way == "local":
-            pieces = share_out(files, self.tasks, self.reading, self.keep_fields)
             frame = self.job.spark.range(self.tasks, numPartitions=self.tasks)
-            read = functools.partial(sources.read_pieces, self._broadcast(has_fields, pieces=pieces))
+            read = functools.partial(
+                sources.read_pieces, self._broadcast(self.local_reading(files, self.tasks, has_fields))
+            )
         elif way == "whole":  # not joined into large tasks, which would keep every file's buffer
             frame = reader.format("binaryFile").load(paths).selectExpr(name, "content")
-            read = functools.partial(sources.read_contents, self._broadcast(has_fields))
+            read = functools.partial(sources.read_contents, self._broadcast(self._reading(has_fields)))
         else:
-            with ThreadPoolExecutor(16) as pool:
+            with ThreadPoolExecutor(READERS) as pool:
                 formats = dict(pool.map(self._remote_format, files))
             frame = self._lines(reader.text(paths).selectExpr(name, "concat(binary(value), X'0A')"), formats)
-            read = functools.partial(sources.read_lines, self._broadcast(has_fields, formats=formats))
+            read = functools.partial(
+                sources.read_lines, self._broadcast(self._reading(has_fields, formats=formats))
+            )
         needs_sql = has_fields or self.settings.where or (self.keep_fields and partition_keys(files))
         route = Route(frame, read)
-        return self._through_sql(route, has_fields, files) if files and needs_sql else route
+        return (
+            self._through_sql(route, has_fields, files)
+            if files and needs_sql and self._wants_records
+            else route
+        )
 
     def _remote_format(self, file: InputFile) -> tuple[str, str]:
         """The file and its format. The driver decides it, since a task may see only the file's middle."""
-        with opened(file.path, self.job.storage.remote(file.path).open_start()) as stream:
-            return file.path, decide_format(file.path, stream.read(HEAD_BYTES), self.reading)
+        return file.path, decide_format(file.path, read_start(self.job.storage, file), self.reading)
 
     def _in_large_tasks(self, frame: DataFrame) -> DataFrame:
         """The frame in few tasks, which sum more before the shuffle.
@@ -184,11 +219,12 @@ class Corpus:
     def _lines(self, lines: DataFrame, formats: dict[str, str]) -> DataFrame:
         """Share out the lines of large remote files among tasks.
 
-        A file that cannot be split gets one task.
+        A file that cannot be split, or must be read in order, gets one task.
         """
         codecs = set(map(codec_of, formats))
         splits_bzip2_wrongly = "bz2" in codecs and self.job.storage.hadoop().version() < _BZIP2_MENDED
-        if splits_bzip2_wrongly or not all(map(is_splittable, formats.values())):
+        needs_order = not self._wants_records or any(file in self.windows for file in formats)
+        if splits_bzip2_wrongly or needs_order or not all(map(is_splittable, formats.values())):
             for setting in ("maxPartitionBytes", "openCostInBytes"):  # a task for each file
                 self.job.set_sql(f"spark.sql.files.{setting}", str(1 << 50))
         elif codecs <= {"gzip", "zstd"} and 2 * len(formats) <= self.tasks and not self.keep_fields:
@@ -200,7 +236,7 @@ class Corpus:
         names = frame.columns[1:] if self.keep_fields else list(dict.fromkeys(text))
         frame = filtered(frame, self.settings.where).select(FILE, *map(quoted, names))
         frame = frame.repartition(self.tasks) if self.settings.partitions else self._in_large_tasks(frame)
-        read = functools.partial(sources.read_columns, self._broadcast(False), names)
+        read = functools.partial(sources.read_columns, self._broadcast(self._reading(False)), names)
         return Route(frame, read, frame.drop(FILE).schema)
 
     def _through_sql(self, route: Route, has_fields: bool, files: list[InputFile]) -> Route:
@@ -210,23 +246,28 @@ class Corpus:
         rows = with_partitions(rows, files, is_uri=False)
         rows = filtered(rows, self.settings.where, exempt=f"{NOTE} is not null")
         names = rows.columns[3:] if self.keep_fields else []
-        rows = rows.select(NOTE, TEXT, *map(quoted, names))
-        return Route(rows, functools.partial(sources.read_rows, names), rows.drop(NOTE, TEXT).schema)
+        rows = rows.select(NOTE, FILE, TEXT, *map(quoted, names))
+        return Route(rows, functools.partial(sources.read_rows, names), rows.drop(NOTE, FILE, TEXT).schema)
 
     def _deduplicated(self, routes: list[Route]) -> Route:
         copy = f"if({NOTE} is null, -1, monotonically_increasing_id()) as copy"  # two notes may be alike
         rows = _mapped(routes, sources.to_rows, ROWS_SCHEMA).selectExpr(NOTE, TEXT, copy)
-        distinct = rows.repartition(self.tasks, TEXT).distinct().drop("copy")
+        distinct = rows.repartition(self.tasks, TEXT).distinct().selectExpr(NOTE, f"'' as {FILE}", TEXT)
         return Route(distinct, functools.partial(sources.read_rows, []))
 
-    def _broadcast(
+    def _reading(
         self,
         with_fields: bool,
         pieces: list[list[Piece]] | None = None,
         formats: dict[str, str] | None = None,
-    ) -> Broadcast[Reading]:
-        watched = np.unique(np.array(self.watched, np.uint64))
-        reading = Reading(self.reading, pieces or [], watched, with_fields, formats or {})
+    ) -> Reading:
+        watched = None if self.watched is None else np.unique(np.array(self.watched, np.uint64))
+        windows = {file: window.ranges for file, window in self.windows.items() if not window.can_seek}
+        return Reading(
+            self.reading, pieces or [], with_fields, formats or {}, windows, watched, self.checkpoints or {}
+        )
+
+    def _broadcast(self, reading: Reading) -> Broadcast[Reading]:
         return self.job.spark.sparkContext.broadcast(reading)
 
     @functools.cached_property
@@ -242,6 +283,12 @@ class Corpus:
                 f"The catalog has no table {self.table}. Check its name and database, and that Spark has the "
                 "jars and extensions for its format."
             ) from error
+
+
+def read_start(storage: Storage, file: InputFile) -> bytes:
+    """The file's first bytes, decompressed."""
+    with opened(file.path, None if file.is_local else storage.at(file.path).open_start()) as stream:
+        return bytes(stream.read(HEAD_BYTES if codec_of(file.path) else min(HEAD_BYTES, file.size)))
 
 
 def _mapped(

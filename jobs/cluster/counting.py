@@ -1,16 +1,19 @@
 """The count itself: one pass over the text, one shuffle, and the tables."""
 
 import functools
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from pyspark.sql import DataFrame
 
+from segcore.counting.counter import EARLIER, REMOVED
 from segcore.errors import SegcoreError
 from segcore.formats.names import TABLES
 from segcore.formats.tables import REJECTS_SCHEMA, SCHEMAS, CountTables
 from segcore.segmenter import Segmenter
 from segcore.tasks import shuffle
 from segcore.tasks.account import Account
-from segcore.tasks.counting import Counting, count_again, count_text, write_buckets
+from segcore.tasks.counting import OWN, Counting, count_again, count_cut_lines, count_text, write_buckets
 
 from ..storage.paths import Place, spark_path
 from .corpus import STRICT_READING, Corpus
@@ -23,24 +26,46 @@ from .writing import by_bucket, map_batches, write_tables
 _TEXT_BYTES_PER_ROW = 40  # how much text makes as much work as a row of earlier counts
 
 
+class Sum(NamedTuple):
+    """What a count is added to, and what is taken out of that."""
+
+    earlier: CountTables
+    own: Place | None  # the folder for tables of the new text alone
+    removed: Sequence[CountTables] = ()
+    added_lines: Sequence[list[str]] = ()  # single records, each as its tokens
+    removed_lines: Sequence[list[str]] = ()
+
+
 def count_corpus(
-    corpus: Corpus, segmenter: Segmenter, out: Place, earlier: CountTables | None = None, sample_size: int = 0
+    corpus: Corpus, segmenter: Segmenter, out: Place, onto: Sum | None = None, sample_size: int = 0
 ) -> Account:
-    """Write the corpus's tables into `out`, with the `earlier` counts added, and sample some sentences."""
+    """Write the corpus's tables into `out`, and sample some sentences."""
     job, order = corpus.job, corpus.settings.recorded().order
+    tables = [(EARLIER, onto.earlier), *((REMOVED, counts) for counts in onto.removed)] if onto else []
+    lines = [(EARLIER, onto.added_lines), (REMOVED, onto.removed_lines)] if onto else []
+    own = {OWN + name: onto.own / f"{name}.parquet" for name in TABLES.values()} if onto and onto.own else {}
     with job.running(f"Counting {corpus}"):
-        rows_before = sum(earlier.totals.rows.values()) if earlier else 0
+        rows_before = sum(sum(counts.totals.rows.values()) for _, counts in tables)
         size = corpus.size * (order - 1) + rows_before * _TEXT_BYTES_PER_ROW
         reducers, buckets = shuffle_shape(size, job.cores, corpus.settings.partitions)
         job.log.debug("%d tasks, %d buckets, %d reducers", corpus.tasks, buckets, reducers)
-        plan = Counting(order, buckets, corpus.reading.segmented, -(-sample_size // corpus.tasks))
+        plan = Counting(order, buckets, corpus.reading.segmented, -(-sample_size // corpus.tasks), bool(own))
         shared = job.spark.sparkContext.broadcast(segmenter)
         parts = corpus.map(functools.partial(count_text, plan, shared), shuffle.SCHEMA)
-        for rows in (table_frame(job, earlier, each) for each in earlier.tables) if earlier else ():
-            parts = parts.union(map_batches(rows, functools.partial(count_again, plan), shuffle.SCHEMA))
+        for role, counts in tables:
+            for rows in (table_frame(job, counts, each) for each in counts.tables):
+                parts = parts.union(
+                    map_batches(rows, functools.partial(count_again, plan, role), shuffle.SCHEMA)
+                )
+        for role, tokens in (each for each in lines if each[1]):
+            count_lines = functools.partial(count_cut_lines, plan, role, list(tokens))
+            parts = parts.union(map_batches(job.spark.range(1, numPartitions=1), count_lines, shuffle.SCHEMA))
         schemas = {name: SCHEMAS[name] for each, name in TABLES.items() if each <= order}
+        schemas |= {OWN + name: schema for name, schema in schemas.items() if own} | {
+            "rejects": REJECTS_SCHEMA
+        }
         task, rows = functools.partial(write_buckets, plan), by_bucket(parts, reducers)
-        account = write_tables(rows, task, schemas | {"rejects": REJECTS_SCHEMA}, out, keep_input=True)
+        account = write_tables(rows, task, schemas, out, keep_input=True, elsewhere=own)
         shared.destroy()
     note_real_work()
     corpus.check(account)

@@ -66,6 +66,7 @@ class Job:
         self._settings, self._given_session = settings, session
         self._starting: Future[SparkSession] | None = None
         self._undo, self._has_kept_log = contextlib.ExitStack(), False
+        self._undo_sql = self._undo
         elsewhere = session is not None or may_default_elsewhere(settings.spark_settings)
         self.storage = Storage(functools.cache(self._hadoop), elsewhere)
         self.log.debug("segcore %s %s: %r", __version__, settings.COMMAND, settings)
@@ -115,11 +116,18 @@ class Job:
         return self.spark.sparkContext.defaultParallelism
 
     def set_sql(self, key: str, value: str) -> None:
-        """Change a setting of the session until the job ends."""
+        """Change a setting of the session until the job ends, or else a `restoring_sql` block."""
         conf = self.spark.conf
         before = conf.get(key, None)
-        self._undo.callback(lambda: conf.unset(key) if before is None else conf.set(key, before))
+        self._undo_sql.callback(lambda: conf.unset(key) if before is None else conf.set(key, before))
         conf.set(key, value)
+
+    @contextlib.contextmanager
+    def restoring_sql(self) -> Iterator[None]:
+        outer = self._undo_sql
+        with contextlib.ExitStack() as self._undo_sql:
+            self._undo_sql.callback(setattr, self, "_undo_sql", outer)
+            yield
 
     @contextlib.contextmanager
     def running(self, activity: str) -> Iterator[None]:

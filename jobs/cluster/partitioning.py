@@ -2,11 +2,14 @@
 
 import itertools
 import math
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from segcore.counting.buckets import MAX_BUCKETS
 from segcore.reading.heads import is_splittable, named_format
 from segcore.reading.settings import COLUMNAR, ReadSettings
 from segcore.reading.streams import codec_of
+from segcore.tasks.content import Ranges
 from segcore.tasks.sources import Piece
 
 from ..storage.paths import InputFile
@@ -20,8 +23,17 @@ COMPRESSION_RATIO = 3
 _MAX_STRIPES = 4  # each stripe decompresses the whole file, which is a quarter of the work
 
 
-def text_bytes(file: InputFile, settings: ReadSettings) -> int:
-    """About how many bytes of text the file holds."""
+class Window(NamedTuple):
+    """The part of a file's text that is to be read."""
+
+    ranges: Ranges
+    can_seek: bool = False  # whether tasks can go straight to those bytes, and share them
+
+
+def text_bytes(file: InputFile, settings: ReadSettings, window: Window | None = None) -> int:
+    """About how many bytes of text are read from the file."""
+    if window:
+        return sum(end - start for start, end in window.ranges)
     is_compressed = codec_of(file.path) or settings.format_of(file.path) in COLUMNAR
     return file.size * (COMPRESSION_RATIO if is_compressed else 1)
 
@@ -44,35 +56,52 @@ def shuffle_shape(size: int, cores: int, partitions: int | None) -> tuple[int, i
 
 
 def share_out(
-    files: list[InputFile], tasks: int, settings: ReadSettings, keep_order: bool
+    files: list[InputFile],
+    tasks: int,
+    settings: ReadSettings,
+    windows: Mapping[str, Window] = {},
+    *,
+    keep_order: bool = False,
+    keep_whole: bool = False,
 ) -> list[list[Piece]]:
     """Lay the files end to end, and give each task an equal stretch."""
-    sizes = [text_bytes(file, settings) + _FILE_COST_BYTES for file in files]
-    stretch, start = sum(sizes) / tasks, 0.0
+    stretch = (
+        sum(text_bytes(file, settings, windows.get(file.path)) + _FILE_COST_BYTES for file in files) / tasks
+    )
     plan: list[list[Piece]] = [[] for _ in range(tasks)]
+    start = 0.0
 
     def assign(position: float, piece: Piece) -> None:
         plan[min(int(position / stretch), tasks - 1)].append(piece)
 
-    for file, size in zip(files, sizes, strict=True):
-        if not is_splittable(named_format(file.path, settings)):
-            assign(start + size / 2, Piece(file.path))
-        elif codec_of(file.path):
+    for file in files:
+        window, whole = windows.get(file.path), Piece(file.path, file.size)
+        size = text_bytes(file, settings, window) + _FILE_COST_BYTES
+        if keep_whole or not is_splittable(named_format(file.path, settings)):
+            assign(start + size / 2, whole)
+        elif codec_of(file.path) or (window and not window.can_seek):
             stripes = 1 if keep_order else max(1, min(round(size / stretch), _MAX_STRIPES))
             for stripe in range(stripes):
                 assign(
-                    start + size * (stripe + 0.5) / stripes, Piece(file.path, stripe=stripe, stripes=stripes)
+                    start + size * (stripe + 0.5) / stripes, whole._replace(stripe=stripe, stripes=stripes)
                 )
         else:
-            borders = range(int(start / stretch) + 1, math.ceil((start + size) / stretch))
-            cuts = [
-                0,
-                *(min(max(round(task * stretch - start), 0), file.size) for task in borders),
-                file.size,
-            ]
-            for first, last in itertools.pairwise(cuts):
-                if first < last:
-                    piece = Piece(file.path) if last - first == file.size else Piece(file.path, first, last)
-                    assign(start + (first + last) / 2, piece)
+            at = start
+            for low, high in window.ranges if window else [(0, file.size)]:
+                borders = range(int(at / stretch) + 1, math.ceil((at + high - low) / stretch))
+                cuts = [
+                    low,
+                    *(min(max(low + round(task * stretch - at), low), high) for task in borders),
+                    high,
+                ]
+                for first, last in itertools.pairwise(cuts):
+                    if first < last:
+                        piece = (
+                            whole
+                            if (first, last) == (0, file.size)
+                            else whole._replace(start=first, end=last)
+                        )
+                        assign(at + (first + last) / 2 - low, piece)
+                at += high - low
         start += size
     return plan

@@ -25,7 +25,7 @@ def summarize(corpus: Corpus, account: Account, earlier: Totals | None = None) -
     read = msgspec.structs.replace(
         msgspec.convert(dict(account.totals), Read),
         files=len(corpus.files),
-        file_bytes=sum(file.size for file in corpus.files),
+        file_bytes=sum(map(corpus.file_bytes, corpus.files)),
         bytes=log.text_bytes,
         rejected=log.rejected.total(),
     )

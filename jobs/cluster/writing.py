@@ -3,7 +3,7 @@
 import functools
 import os
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import TypeAlias
 
 import pyarrow as pa
@@ -38,24 +38,34 @@ def by_bucket(shuffled: DataFrame, reducers: int) -> DataFrame:
 
 
 def write_tables(
-    frame: DataFrame, task: Task, schemas: dict[str, Schema], out: Place, *, keep_input: bool
+    frame: DataFrame,
+    task: Task,
+    schemas: dict[str, Schema],
+    out: Place,
+    *,
+    keep_input: bool,
+    elsewhere: Mapping[str, Place] = {},
 ) -> Account:
     """Write the task's rows to out/<table>.parquet, or for the table "" to `out`, and sum its accounts.
 
-    Tables other than rejects are written even when empty. On a local disk the tasks write them all at once.
-    Elsewhere Spark writes one at a time, and `keep_input` saves it from making `frame` again for each.
+    `elsewhere` has the folders of tables that go to another place on the same file system. Tables other than
+    rejects are written even when empty. On a local disk the tasks write them all at once. Otherwise Spark
+    writes one at a time, and `keep_input` saves it from making `frame` again for each.
     """
+    folders = {table: elsewhere.get(table) or out / (table and f"{table}.parquet") for table in schemas}
     if isinstance(out, LocalPlace):
-        return _write_local(frame, task, schemas, out)
+        return _write_local(frame, task, schemas, folders, out / f"_attempts-{unique_name()}")
     if not keep_input:
-        return _write_by_spark(frame, task, schemas, out)
+        return _write_by_spark(frame, task, schemas, folders)
     try:
-        return _write_by_spark(frame.persist(StorageLevel.DISK_ONLY), task, schemas, out)
+        return _write_by_spark(frame.persist(StorageLevel.DISK_ONLY), task, schemas, folders)
     finally:
         frame.unpersist()
 
 
-def _write_by_spark(frame: DataFrame, task: Task, schemas: dict[str, Schema], out: Place) -> Account:
+def _write_by_spark(
+    frame: DataFrame, task: Task, schemas: dict[str, Schema], folders: dict[str, Place]
+) -> Account:
     """Write a table in each pass. Every pass gives the whole account, and the first one's is kept."""
     account = Account()
     for number, (table, schema) in enumerate(schemas.items()):
@@ -63,15 +73,17 @@ def _write_by_spark(frame: DataFrame, task: Task, schemas: dict[str, Schema], ou
             context = frame.sparkSession.sparkContext
             accounts: Accumulator[list[Account]] = context.accumulator([], AddingAccumulatorParam([]))
             rows = map_batches(frame, functools.partial(rows_for_spark, task, table, accounts), schema)
-            rows.write.parquet(_folder(out, table).path, mode="append", compression="snappy")
+            rows.write.parquet(folders[table].path, mode="append", compression="snappy")
             for each in accounts.value if number == 0 else ():
                 account.add(each)
             accounts.value.clear()  # PySpark never lets go of an accumulator
     return account
 
 
-def _write_local(frame: DataFrame, task: Task, schemas: dict[str, Schema], out: LocalPlace) -> Account:
-    attempts, account = out / f"_attempts-{unique_name()}", Account()
+def _write_local(
+    frame: DataFrame, task: Task, schemas: dict[str, Schema], folders: dict[str, Place], attempts: Place
+) -> Account:
+    account = Account()
     os.makedirs(attempts.path)
     try:
         results = map_batches(frame, functools.partial(write_parts, task, attempts.path), _RESULT).collect()
@@ -79,24 +91,20 @@ def _write_local(frame: DataFrame, task: Task, schemas: dict[str, Schema], out: 
             written, task_account = pickle.loads(result)
             account.add(task_account)
             for table, path in written.items():
-                os.rename(path, _next_part(_folder(out, table)))
+                os.rename(path, _next_part(folders[table]))
     finally:
         attempts.remove()
     for table, schema in schemas.items():
         if "rejects" not in table and not account.rows[table] and isinstance(schema, pa.Schema):
-            pq.write_table(schema.empty_table(), _next_part(_folder(out, table)))
-        if _folder(out, table).exists():
-            flush_to_disk(_folder(out, table).path)
+            pq.write_table(schema.empty_table(), _next_part(folders[table]))
+        if folders[table].exists():
+            flush_to_disk(folders[table].path)
     return account
 
 
 def _next_part(folder: Place) -> str:
     os.makedirs(folder.path, exist_ok=True)
     return (folder / f"part-{len(os.listdir(folder.path)):05d}.parquet").path
-
-
-def _folder(out: Place, table: str) -> Place:
-    return out / (table and f"{table}.parquet")
 
 
 def _has_odd_names(frame: DataFrame) -> bool:

@@ -1,4 +1,4 @@
-"""The checks that can hold a refresh back."""
+"""The checks that can hold a refresh back by its tables or by its dictionary."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from segcore.errors import SegcoreError
 from segcore.evaluation import evaluate
-from segcore.formats.records import Check, Summary
+from segcore.formats.records import Check, RunSummary, Summary
 from segcore.reading.local import read_lines, read_texts
 from segcore.reading.settings import ReadSettings
 from segcore.report.recut import Recut
@@ -15,8 +15,8 @@ from segcore.segmenter import Segmenter
 
 from ..settings.commands import CheckSettings
 from ..storage.locating import Storage
-from ..store.ledger import contents, read_ledger
-from ..store.store import Generation
+from ..store.ledger import Ledger
+from ..store.run import Run
 from .plan import Plan
 
 _LISTED_LINES = 200
@@ -39,67 +39,63 @@ class Samples(NamedTuple):
 
 
 def run_checks(
-    plan: Plan, summary: Summary, samples: Samples, after: Segmenter, rivals: dict[str, Segmenter]
+    plan: Plan,
+    summary: Summary,
+    ledger: Ledger,
+    samples: Samples,
+    after: Segmenter,
+    rivals: dict[str, Segmenter],
 ) -> Iterator[Check]:
-    """Run every check.
+    """Check the run that has this summary and this ledger.
 
     `after` cuts with the new dictionary, and `rivals` with earlier ones, the latest first.
     """
-    yield from _text(plan, summary)
-    if plan.current:
-        yield from _rollback(plan, plan.current)
-        yield from () if plan.settings.incremental else _recount(plan, summary, plan.current)
+    if plan.basis:
+        yield from () if plan.intake.marked else _rollback(plan, plan.basis, ledger)
+        yield from () if plan.earlier else _recount(plan, summary, plan.basis.summary, ledger)
     for path, gold in samples.gold.items():
         yield _gold(plan.settings, path, gold, after, rivals)
     if samples.probe is not None and rivals:
         yield _probe(plan.settings, samples.probe, next(iter(rivals.values())), after)
 
 
-def _text(plan: Plan, summary: Summary) -> Iterator[Check]:
-    """The checks on the text that this run read."""
-    settings, read, last = plan.settings, summary.read, plan.current.run.summary if plan.current else None
-    was_chinese = last is not None and last.read.han_share >= settings.min_chinese
-    if read.total_characters and (was_chinese or not settings.segmented):
-        share, least = read.han_share, settings.min_chinese
-        message = f"{share:.1%} of the characters are Chinese (--min-chinese {least:g})."
-        yield Check("chinese", share >= least, message)
-    if last:
-        before = next((night.unknown_rate for night in reversed(last.history) if night.tokens_read), 0.0)
-        rate, limit = read.unknown_rate, settings.max_unknown_rise
-        jumped = rate - before > limit and rate > 2 * before
-        message = f"{rate:.2%} of the characters are unknown to the dictionary, against {before:.2%}"
-        yield Check("unknown", not jumped, f"{message} last time (--max-unknown-rise {limit:g}).")
-
-
-def _recount(plan: Plan, summary: Summary, current: Generation) -> Iterator[Check]:
-    last, ratio = current.run.summary, plan.settings.min_size_ratio
-    now, before = summary.totals.tokens, last.totals.tokens
+def _recount(plan: Plan, summary: Summary, last: RunSummary, ledger: Ledger) -> Iterator[Check]:
+    now, before, ratio = summary.totals.tokens, last.totals.tokens, plan.settings.min_size_ratio
     message = f"The corpus has {now:,} tokens, against {before:,} last time (--min-size-ratio {ratio:g})."
     yield Check("size", now >= ratio * before, message)
     if last.incremental:
-        given = {file.identity for file in plan.corpus.files}
-        lost = [entry.file.path for entry in read_ledger(current.run) if entry.file.identity not in given]
-        lost += [f"the rows of {name}" for name in last.row_sources if name not in plan.row_sources]
-        message = "The recount covers every file of the store's incremental history."
+        given = plan.intake.present | {text.id for text in ledger.texts}
+        absent = (
+            text
+            for text in plan.intake.ledger.texts
+            if text.id not in given and (text.is_table or text.start != text.end)
+        )
+        lost = list(
+            dict.fromkeys(
+                f"the rows of {text.batch or text.path}" if text.is_table else text.path for text in absent
+            )
+        )
+        message = "The recount covers all the text of the store's incremental history."
         if lost:
             message = (
                 f"The recount would drop the history of {len(lost):,} counted files or batches, "
-                f"such as {lost[0]}. Was --incremental left out?"
+                f"such as text that was read from {lost[0]}. Was --incremental left out?"
             )
         yield Check("history", not lost, message, [{"file": path} for path in lost[:_LISTED_LINES]])
 
 
-def _rollback(plan: Plan, current: Generation) -> Iterator[Check]:
+def _rollback(plan: Plan, current: Run, ledger: Ledger) -> Iterator[Check]:
     """Hold a run that has the recipe of an undone one, and brings back every change of input that it made."""
-    if not (undone := [plan.store.generation(number) for number in current.manifest.undoes]):
+    undone = list(filter(None, map(plan.store.readable, plan.store.generation(plan.parent).manifest.undoes)))
+    if not undone:
         return
-    now = plan.contents
-    alike = (each for each in undone if each.run.is_whole and each.run.summary.recipe == plan.recipe)
-    for generation in alike:
-        number = generation.run.summary.parent
-        parent = plan.store.generation(number).run if number else current.run
-        parent = parent if parent.is_whole else current.run
-        after, before = contents(generation.run), contents(parent)
+    now = _contents(ledger)
+    for generation in (
+        each for each in undone if _is_usable(each.run) and each.run.summary.recipe == plan.recipe
+    ):
+        earlier = plan.store.readable(generation.run.summary.parent)
+        parent = earlier.run if earlier and _is_usable(earlier.run) else current
+        after, before = _contents(Ledger.of(generation.run)), _contents(Ledger.of(parent))
         is_change = after != before or parent.summary.recipe != plan.recipe or not after
         if is_change and after - before <= now and not (before - after) & now:
             yield Check(
@@ -107,6 +103,16 @@ def _rollback(plan: Plan, current: Generation) -> Iterator[Check]:
             )
             return
     yield Check("rollback", True, "This run does not repeat one that was rolled back.")
+
+
+def _is_usable(run: Run) -> bool:
+    return run.is_whole and not run.lasting_damage
+
+
+def _contents(ledger: Ledger) -> set[object]:
+    """The version of each file that is counted whole, and the name of each batch."""
+    counted = {text.id for text in ledger.texts}
+    return {*(each.version for each in ledger.sightings if counted.issuperset(each.texts)), *ledger.batches}
 
 
 def _probe(settings: CheckSettings, lines: pa.Array, before: Segmenter, after: Segmenter) -> Check:

@@ -1,8 +1,7 @@
 """Judges a counted run, and writes the rest of its folder."""
 
-import itertools
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import pyarrow as pa
@@ -15,12 +14,14 @@ from segcore.dictionary.model import Dictionary
 from segcore.estimation import Estimate
 from segcore.export.jieba import described
 from segcore.formats import names
-from segcore.formats.parquet import parquet_bytes, read_batches
+from segcore.formats.checksums import only
+from segcore.formats.parquet import parquet_bytes
 from segcore.formats.records import (
     Check,
     DictionaryFacts,
     Discovery,
     HistoryEntry,
+    Night,
     RunSummary,
     Shift,
     Summary,
@@ -36,16 +37,20 @@ from segcore.segmenter import Segmenter
 from segcore.tasks.account import Account
 
 from ..cluster.summary import top_words
-from ..store.ledger import ledger_bytes
+from ..store.ledger import Ledger, Text
 from ..store.run import Run, write_files
+from ..store.verdicts import Mark
+from . import nights
 from .checks import Samples, run_checks
 from .discovery import Finds, count_late_words
 from .plan import Plan
+from .recording import sightings
+from .rejects import first_rejects
+from .text_checks import check_texts
 
 _HISTORY_LENGTH = 90
 _MOVERS = 8
 _LISTED_WORDS = 1000
-_SHOWN_REJECTS = 30
 
 
 class Counted(NamedTuple):
@@ -59,21 +64,31 @@ class Counted(NamedTuple):
     log_likelihoods: list[float]  # one for each iteration
     finds: Finds
     estimate: Estimate
+    texts: dict[str, list[Text]]  # those that were read, by path
+    tonight: Night | None
 
 
-def conclude(plan: Plan, run: Run, counted: Counted, samples: Samples, stop_words: list[str]) -> list[str]:
-    """Check the run and complete its folder, the summary last. Returns the words that it has discovered."""
+class Concluded(NamedTuple):
+    new_words: list[str]  # those that the run has discovered
+    marks: list[Mark]  # on the texts that failed a check
+
+
+def conclude(plan: Plan, run: Run, counted: Counted, samples: Samples, stop_words: list[str]) -> Concluded:
+    """Check the run and complete its folder, the summary last."""
     estimate, profile = counted.estimate, Profile(counted.account.pairs)
     with ThreadPoolExecutor(1) as pool:  # compiling the new dictionary takes as long as all the rest
         compiling = pool.submit(_segmenters, plan, estimate, with_base=bool(samples.gold))
         text, facts = described(estimate)
         discovery, new_words = _discovery(plan, counted)
+        kept, settled = nights.keep_nights(plan, run, counted.tonight)
+        ledger = _ledger(plan, counted, kept)
         summary = _run_summary(plan, counted, facts, discovery)
+        summary = structs.replace(summary, batches=ledger.batches, nights=kept, settled=settled)
         before = side_of(plan.published) if plan.published else Side(in_force(plan.layers.base.entries), [])
         comparison = compare(before, Side(estimate.table, summary.history))
         words = profile.watch(counted.counts.batches(1, ["word", "count", "kind"]))
         summary = structs.replace(summary, top_words=top_words(words, stop_words, plan.settings.fold))
-        write_files(run.folder, {names.DICT_TXT: text} | _files(plan, counted))
+        write_files(run.folder, {names.DICT_TXT: text} | _files(plan, counted) | ledger.files())
         after, rivals = compiling.result()
 
     unigram = after if plan.model is None else Segmenter(estimate.dictionary(), fold=plan.settings.fold)
@@ -83,16 +98,40 @@ def conclude(plan: Plan, run: Run, counted: Counted, samples: Samples, stop_word
     earlier = next(iter(rivals.values()), None)
     if earlier and not plan.settings.segmented:
         segmenters = (earlier, counted.segmenter, after)
-        late = count_late_words(plan, counted.counts, counted.finds.roster, estimate.table, segmenters)
+        late = count_late_words(plan, counted.counts, counted.finds, estimate.table, segmenters)
         (run.folder / names.LATE_WORDS).replace(parquet_bytes(late))
 
-    summary = _judged(plan, summary, comparison, list(run_checks(plan, summary, samples, after, rivals)))
-    sample = Recut(pa.array(counted.account.sample, pa.string()), earlier, after) if earlier else None
-    paths, candidates = (plan.store.root.path, run.folder.path), counted.finds.candidates
-    findings = Findings(*paths, summary, comparison, sample, profile, _rejects(run), candidates)
+    checks: list[Check] = []
+    marks: list[Mark] = []
+    if plan.action == "refresh":
+        checks, marks = check_texts(plan, summary.read, counted.account.qualities, counted.texts)
+        checks += run_checks(plan, summary, ledger, samples, after, rivals)
+    summary = _judged(plan, summary, comparison, checks)
+    sentences = pa.array(counted.account.sample, pa.string())
+    sample, candidates = Recut(sentences, earlier, after) if earlier else None, counted.finds.candidates
+    paths = plan.store.root.path, run.folder.path
+    findings = Findings(*paths, summary, comparison, sample, profile, first_rejects(plan, run), candidates)
     write_files(run.folder, {names.REPORT: render(findings), names.LOG: plan.job.log.to_bytes()})
-    (run.folder / names.SUMMARY).replace(structs.replace(summary, times=plan.job.times()).to_bytes())
-    return new_words
+    (run.folder / names.SUMMARY).replace(_with_files(plan, run, summary).to_bytes())
+    return Concluded(new_words, marks)
+
+
+def _ledger(plan: Plan, counted: Counted, kept: list[Night]) -> Ledger:
+    """The run's ledger. An unfinished line is remembered only for as long as its night is kept."""
+    has_night = {night.name for night in kept}
+    staying = [
+        text if text.night in has_night or not text.last_line else text.closed() for text in plan.staying
+    ]
+    return Ledger(
+        staying + [text for texts in counted.texts.values() for text in texts], sightings(plan, counted.texts)
+    )
+
+
+def _with_files(plan: Plan, run: Run, summary: RunSummary) -> RunSummary:
+    files = run.folder.checksums()
+    own = only(files, *nights.TABLES, *names.SURVEY)
+    kept = [night if night.files else structs.replace(night, files=own) for night in summary.nights]
+    return structs.replace(summary, files=files, nights=kept, times=plan.job.times())
 
 
 def _judged(plan: Plan, summary: RunSummary, comparison: Comparison, checks: list[Check]) -> RunSummary:
@@ -123,22 +162,27 @@ def _run_summary(plan: Plan, counted: Counted, facts: DictionaryFacts, discovery
         dictionary_words=facts.words,
         unknown_rate=summary.read.unknown_rate,
     )
+    forgotten = {text.generation for text in plan.leaving}  # later nights are not to be judged against these
+    history = [
+        structs.replace(each, tokens_read=0) if each.generation in forgotten else each
+        for each in (plan.basis.summary.history if plan.basis else [])
+    ]
     summary = structs.replace(
         summary,
         settings=plan.recorded,
+        withheld=plan.withheld,
         inputs=structs.replace(summary.inputs, batch=plan.settings.batch),
         dictionary=structs.replace(facts, digests=plan.layers.dictionary.digests),
     )
     return RunSummary(
         **structs.asdict(summary),
         parent=plan.parent,
-        incremental=plan.settings.incremental,
+        restores=plan.restores,
+        incremental=plan.is_incremental,
         recipe=plan.recipe,
-        batches=plan.batches,
-        row_sources=plan.row_sources,
         log_likelihoods=counted.log_likelihoods,
         discovery=discovery,
-        history=[*(plan.current.run.summary.history if plan.current else []), tonight][-_HISTORY_LENGTH:],
+        history=[*history, tonight][-_HISTORY_LENGTH:],
     )
 
 
@@ -169,7 +213,6 @@ def _discovery(plan: Plan, counted: Counted) -> tuple[Discovery, list[str]]:
 def _files(plan: Plan, counted: Counted) -> dict[str, bytes]:
     files = plan.layers.files() | counted.finds.files | (plan.model.files() if plan.model else {})
     files[names.DICTIONARY] = parquet_bytes(counted.estimate.table)
-    files[names.LEDGER] = ledger_bytes(plan.files, counted.account)
     if len(counted.finds.roster):
         files[names.ROSTER] = parquet_bytes(counted.finds.roster)
     if counted.cut_with is not plan.layers.dictionary and not plan.settings.segmented:
@@ -184,11 +227,3 @@ def _segmenters(plan: Plan, estimate: Estimate, with_base: bool) -> tuple[Segmen
         earlier["base"] = plan.layers.dictionary
     rivals = {name: plan.segmenter(dictionary) for name, dictionary in earlier.items()}
     return plan.segmenter(plan.for_cutting(estimate)), rivals
-
-
-def _rejects(run: Run) -> list[dict[str, Any]]:
-    """The first few rejected records."""
-    if not (table := run.folder / names.REJECTS).exists():
-        return []
-    rows = (row for batch in read_batches(table, rows=_SHOWN_REJECTS) for row in batch.to_pylist())
-    return list(itertools.islice(rows, _SHOWN_REJECTS))

@@ -13,7 +13,7 @@ from segcore.compiling.jit import Array
 from segcore.cutting.lexicon import Lexicon
 from segcore.dictionary.entries import column, rows_in
 from segcore.dictionary.layering import cut_whole
-from segcore.discovery import evidence, late_words, roster, survey
+from segcore.discovery import evidence, late_words, roster
 from segcore.discovery.evidence import Evidence
 from segcore.discovery.features import Knowledge
 from segcore.discovery.judging import judge, with_decisions
@@ -22,7 +22,7 @@ from segcore.discovery.pieces import NO_PIECES, PieceCounts, count_pieces
 from segcore.discovery.review import review_text
 from segcore.discovery.scorer import trained_scorer
 from segcore.discovery.spelling import learn_spelling
-from segcore.discovery.survey import Survey
+from segcore.discovery.survey import Survey, user_words_of
 from segcore.formats import names
 from segcore.formats.parquet import parquet_bytes
 from segcore.formats.tables import CountTables
@@ -33,6 +33,7 @@ from segcore.tasks import shuffle
 from ..cluster.corpus import Corpus
 from ..cluster.counting import table_frame
 from ..cluster.writing import by_bucket, map_batches
+from . import nights
 from .plan import Plan
 
 _WORD_COLUMNS = ("word", "count", "kind")
@@ -42,41 +43,84 @@ class Finds(NamedTuple):
     roster: pa.Table
     candidates: pa.Table | None  # as people see them; None without --discover
     files: dict[str, bytes]  # for the run's folder
+    own_files: dict[str, bytes]  # the evidence of the new text alone, if there is other text
+    so_far: Survey | None  # of the other text
 
 
-def find_words(plan: Plan, counts: CountTables) -> Finds:
-    """Discover words for the run with these tables. Without --discover, carry the earlier ones on."""
-    held, earlier = plan.finds_for(counts), plan.earlier if plan.has_same_base else None
-    if not plan.settings.discover:
-        kept = [earlier.folder / name for name in survey.FILES] if earlier else []
-        return Finds(held, None, {file.name: file.read_bytes() for file in kept if file.exists()})
+def find_words(plan: Plan, counts: CountTables, tokens: int) -> Finds:
+    """Discover words for the run with these tables, of which `tokens` are new.
 
-    fold, so_far = plan.settings.fold, Survey.kept_in(earlier.folder) if earlier else None
-    so_far = so_far or Survey.blank(plan.layers.user)
+    Without --discover, the earlier words and evidence are carried on.
+    """
+    held, earlier = _held_finds(plan, counts), _earlier_survey(plan)
+    loses_evidence = earlier is not None and any(map(nights.has_evidence, plan.removed))
+    if not plan.settings.discover and not loses_evidence:
+        return Finds(held, None, _files(earlier) if earlier else {}, {}, earlier)
+
+    fold, so_far = plan.settings.fold, earlier or Survey.blank(plan.layers.user)
     dictionary = plan.layers.base.with_user_entries(so_far.user)
     lexicon = Segmenter(dictionary, fold=fold).lexicon
-    tokens_before = plan.earlier.summary.totals.tokens if plan.earlier else 0
-    with plan.job.running("Looking for new words"):
-        tonight, pieces = _gather(plan.corpus, counts, lexicon, counts.totals.tokens - tokens_before)
+    tonight, pieces = evidence.merge([]), NO_PIECES
+    if tokens:
+        with plan.job.running("Looking for new words"):
+            tonight, pieces = _gather(plan.corpus, counts, lexicon, tokens)
     seen = so_far.plus(tonight, pieces)
     knowledge = Knowledge(lexicon, learn_spelling(dictionary, lexicon, fold), seen.pieces)
-    judged = judge(seen.evidence, knowledge, trained_scorer(), held=held["word"].to_pylist(), fold=fold)
+    in_doubt = _in_doubt(plan, held, so_far) if loses_evidence else column(held, "word")[:0]
+    settled = held.filter(pc.invert(pc.is_in(held["word"], in_doubt)))
+    judged = judge(seen.evidence, knowledge, trained_scorer(), held=settled["word"].to_pylist(), fold=fold)
 
+    admitted = column(judged.filter(pc.field("status") == "admitted"), "word")
+    held = held.filter(~pc.field("word").isin(in_doubt) | pc.field("word").isin(admitted))
     staying, new = roster.sort_out(held, judged, fold)
     seen_tonight = np.append(tonight.counts, 0)[rows_in(new, tonight.words)]
     uncounted = seen_tonight - roster.look_up(new, counts, fold)
-    entered = roster.entered(new, plan.parent + 1, uncounted, tokens_before)
+    entered = roster.entered(new, plan.parent + 1, uncounted, counts.totals.tokens - tokens)
     candidates = with_decisions(judged, plan.layers.dictionary, fold)
     files = {names.CANDIDATES: parquet_bytes(candidates), names.REVIEW: review_text(candidates)}
-    return Finds(pa.concat_tables([staying, entered]), candidates, files | seen.files())
+    own = Survey(tonight, pieces, so_far.user).files() if plan.earlier and tokens else {}
+    return Finds(pa.concat_tables([staying, entered]), candidates, files | _files(seen), own, earlier)
+
+
+def _held_finds(plan: Plan, counts: CountTables) -> pa.Table:
+    """The earlier finds, as they stand once the removed nights have gone."""
+    held = plan.finds_for(counts)
+    for night in plan.removed:
+        generation = max(text.generation for text in plan.leaving if text.night == night.name)
+        held = roster.without_night(held, generation, night.read.tokens)
+    return held
+
+
+def _in_doubt(plan: Plan, held: pa.Table, so_far: Survey) -> pa.Array:
+    """The finds that the removed nights helped to admit. Each must now be admitted without them."""
+    since = min(text.generation for text in plan.leaving)
+    words = column(held.filter(pc.field("generation") >= since), "word")
+    return words.filter(pc.is_in(words, nights.survey_of(plan, plan.removed, so_far.user).evidence.words))
+
+
+def _earlier_survey(plan: Plan) -> Survey | None:
+    """The evidence of the text that stays in the tables. It is added up again if the run has no such sum."""
+    if not (plan.earlier and plan.has_same_base):
+        return None
+    folder = plan.earlier.folder
+    is_whole = all((folder / name).exists() for name in names.SURVEY)
+    if is_whole and not any(map(nights.has_evidence, plan.removed)):
+        return Survey.kept_in(folder)
+    if not (folder / names.SURVEY_USER).exists():
+        return None
+    return nights.survey_of(
+        plan, [plan.earlier.summary.settled, *nights.staying_nights(plan)], user_words_of(folder)
+    )
+
+
+def _files(survey: Survey) -> dict[str, bytes]:
+    return survey.files() | {names.SURVEY_USER: parquet_bytes(survey.user)}
 
 
 def _gather(
     corpus: Corpus, counts: CountTables, lexicon: Lexicon, tokens: int
 ) -> tuple[Evidence, PieceCounts]:
     """Two Spark jobs: one over the bigram table for the links, one over the new text for the evidence."""
-    if not tokens:
-        return evidence.merge([]), NO_PIECES
     broadcast = corpus.job.spark.sparkContext.broadcast
     tabled = count_pieces(lexicon, counts.batches(1, _WORD_COLUMNS))
     shared_lexicon, shared_counts = broadcast(lexicon), broadcast(tabled)
@@ -98,7 +142,7 @@ def _gather(
 
 
 def count_late_words(
-    plan: Plan, counts: CountTables, finds: pa.Table, entries: pa.Table, segmenters: tuple[Segmenter, ...]
+    plan: Plan, counts: CountTables, finds: Finds, entries: pa.Table, segmenters: tuple[Segmenter, ...]
 ) -> pa.Table:
     """The run's table of late words. `entries` is its dictionary.
 
@@ -106,7 +150,7 @@ def count_late_words(
     """
     before, cutting, after = segmenters
     words = column(entries, "word")
-    found = column(roster.in_effect(finds, plan.layers.dictionary, plan.settings.fold), "word")
+    found = column(roster.in_effect(finds.roster, plan.layers.dictionary, plan.settings.fold), "word")
     if not (plan.earlier and plan.published):
         late = found if not cut_whole(cutting.lexicon, found).all() else found[:0]
         zeros = np.zeros(len(late), np.int64)
@@ -117,7 +161,7 @@ def count_late_words(
     given = column(entries.filter(is_added | (pc.field("source") == "user")), "word")
     late = pc.unique(pa.concat_arrays([found, given]))
     late, earlier = late.filter(~cut_whole(before.lexicon, late)), plan.earlier.counts
-    so_far = (Survey.kept_in(plan.earlier.folder) if len(late) else None) or Survey.blank(plan.layers.user)
+    so_far = finds.so_far or Survey.blank(plan.layers.user)
     is_find = pc.is_in(late, found).to_numpy(zero_copy_only=False)
     rows = late_words.from_evidence(late, earlier, so_far, is_find)
     offsets, is_uncut = rows["documents"].to_numpy().copy(), ~cut_whole(cutting.lexicon, late)
@@ -125,6 +169,12 @@ def count_late_words(
     tabled = late_words.tabled_documents(uncut, counts) - late_words.tabled_documents(uncut, earlier)
     offsets[is_uncut] += _documents(plan.corpus, after, uncut) - tabled
     kept = late_words.kept_with(earlier)
+    for night in plan.removed:
+        survey = nights.survey_of(plan, [night], so_far.user) if nights.has_evidence(night) else None
+        share = night.read.records / max(earlier.totals.records, 1)
+        kept = late_words.without_night(
+            kept, nights.counts_of(plan, night, [names.table_file(1)]), survey, share
+        )
     kept = kept.filter(pc.and_(pc.is_in(kept["word"], words), pc.invert(pc.is_in(kept["word"], late))))
     return pa.concat_tables([kept, rows.set_column(1, "documents", pa.array(offsets))])
 

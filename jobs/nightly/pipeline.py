@@ -1,36 +1,33 @@
-"""A refresh from start to end: plan, count, discover, estimate, check and publish."""
+"""A refresh from start to end: plan, build a run, and publish it if it passes."""
 
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-import numpy as np
 from pyspark.sql import DataFrame
 
 from segcore.formats import names
 from segcore.formats.records import RunSummary, Verdict
-from segcore.formats.tables import CountTables
-from segcore.segmenter import Segmenter
+from segcore.reading.streams import codec_of
 from segcore.wording import size_text
 
-from ..cluster.counting import count_corpus
+from ..cluster.examining import Examiner
 from ..cluster.failures import explain
 from ..cluster.job import Job
-from ..cluster.summary import summarize
 from ..settings.commands import RefreshSettings
 from ..storage.listing import list_inputs, require_unchanged
+from ..storage.paths import InputFile
 from ..store.attempts import AttemptRecorder
 from ..store.dictionaries import load_stop_words
-from ..store.ledger import refuse_echoes
 from ..store.run import Run
-from ..store.store import LostRace, Store
+from ..store.store import Generation, LostRace, Store
+from ..store.verdicts import amend, mend_verdicts
+from ..store.verifying import write_off
+from .building import build
 from .checks import Samples
-from .conclusion import Counted, conclude
-from .discovery import find_words
 from .plan import Plan
-
-SAMPLE_SENTENCES = 20_000
-_SETTLED = 1e-4  # the relative change in log-likelihood at which iterations stop
+from .planning import is_repeat, plan_refresh
+from .recording import sightings
 
 
 @dataclass(frozen=True)
@@ -47,13 +44,14 @@ class RefreshResult:
 def run_refresh(job: Job, settings: RefreshSettings, frame: DataFrame | None = None) -> RefreshResult:
     store = Store.new_or_existing(job.storage.locate(settings.store))
     if settings.dry_run:
-        plan = Plan.make(job, settings, store, frame)
+        plan = plan_refresh(job, settings, store, frame)
         return _unchanged(plan, *_would_read(plan))
     attempt = AttemptRecorder(store.root)
     attempt.update()
     try:
         with store.writing():
-            result = _refresh(Plan.make(job, settings, store, frame), attempt)
+            result = _refresh(plan_refresh(job, settings, store, frame), attempt)
+        mend_verdicts(store.root)
         store.prune(settings.keep)
     except BaseException as error:
         if log := attempt.fail(explain(error), job.log.to_bytes(error)):
@@ -63,67 +61,56 @@ def run_refresh(job: Job, settings: RefreshSettings, frame: DataFrame | None = N
     return result
 
 
+def publish(plan: Plan, run: Run, undoes: Sequence[int] = ()) -> Generation:
+    try:
+        return plan.store.publish(run, plan.parent, plan.action, plan.restores, undoes)
+    except LostRace:  # after any other failure the manifest may exist, and its run must stay
+        plan.store.discard(run)
+        raise
+
+
 def _refresh(plan: Plan, attempt: AttemptRecorder) -> RefreshResult:
-    job, settings, store = plan.job, plan.settings, plan.store
+    job, settings, store, attempt.withheld = plan.job, plan.settings, plan.store, plan.withheld
     samples, stop_words = Samples.read(job.storage, settings), load_stop_words(job.storage, settings)
     _ = plan.model  # a missing one is found before Spark starts
-    if plan.is_repeat:
+    if is_repeat(plan):
+        ledger = plan.intake.ledger
+        if plan.earlier and (seen := sightings(plan, {})) != ledger.sightings:
+            ledger._replace(sightings=seen).note_seen(store.root, plan.earlier)
         return _unchanged(plan, f"Nothing to do: {_what_it_has(plan)}.")
-    job.start_spark()
+    if plan.corpus.has_text:
+        job.start_spark()
     if plan.earlier and plan.corpus.table and plan.corpus.is_empty():
         return _unchanged(plan, f"Nothing to do: the batch {settings.batch} has no rows. Its name is free.")
     run = store.new_run()
-    try:
-        run.folder.prepare_store()
-        attempt.update(run=f"{names.RUNS}/{run.name}", log=f"{names.RUNS}/{run.name}/{names.LOG}")
-        new_words = conclude(plan, run, _count_and_estimate(plan, run), samples, stop_words)
-        require_unchanged(plan.corpus.files, list_inputs(job.storage, settings, store.root))
-        summary = run.summary
-    except BaseException:
-        run.folder.remove()
-        raise
-    generation = plan.parent or None
-    if summary.verdict == "published":
-        try:
-            generation = store.publish(run, plan.current, "refresh").number
-        except LostRace:  # after any other failure the manifest may exist, and its run must stay
-            run.folder.remove()
-            raise
+    attempt.update(run=f"{names.RUNS}/{run.name}", log=f"{names.RUNS}/{run.name}/{names.LOG}")
+    new_words, marks = build(plan, run, samples, stop_words, lambda: _require_unchanged(plan))
+    amend(store.root, lambda verdicts: verdicts.with_marks(marks))
+    summary = run.summary
+    generation = publish(plan, run).number if summary.verdict == "published" else plan.parent or None
+    if generation != plan.parent and plan.has_damage:
+        write_off(store)
     return RefreshResult(
         summary.verdict, generation, store.root.path, new_words, summary.reasons, run.folder.path, summary
     )
 
 
-def _count_and_estimate(plan: Plan, run: Run) -> Counted:
-    settings, dictionary = plan.settings, plan.first_dictionary()
-    rounds = settings.iterations if plan.corpus.has_text and not settings.segmented else 1
-    earlier = plan.earlier.counts if plan.earlier else None
-    likelihoods: list[float] = []
-    while True:
-        # Segmented text is not cut. The default dictionary then only tells which characters are unknown.
-        segmenter = Segmenter() if settings.segmented else plan.segmenter(dictionary)
-        account = count_corpus(plan.corpus, segmenter, run.folder, earlier, SAMPLE_SENTENCES)
-        refuse_echoes(plan.files, account)
-        summary = summarize(plan.corpus, account, earlier.totals if earlier else None)
-        counts = CountTables.in_folder(run.folder, summary.settings, summary.totals)
-        likelihoods.append(_log_likelihood(counts))
-        has_settled = len(likelihoods) > 1 and math.isclose(*likelihoods[-2:], rel_tol=_SETTLED)
-        if rounds > 1:
-            note = f"log-likelihood {likelihoods[-1]:,.0f}" + ", settled" * has_settled
-            plan.job.log.info("Iteration %d: %s", len(likelihoods), note)
-        if has_settled or len(likelihoods) == rounds:
-            finds = find_words(plan, counts)
-            estimate = plan.estimate(counts, finds.roster)
-            return Counted(dictionary, segmenter, account, summary, counts, likelihoods, finds, estimate)
-        dictionary = plan.for_cutting(plan.estimate(counts, plan.finds_for(counts)))
-        run.folder.remove()
+def _require_unchanged(plan: Plan) -> None:
+    """Stop if a file has changed during the run. A local log may grow: the next night reads the rest."""
 
+    def has_grown(before: InputFile, after: InputFile) -> bool:
+        can_grow = plan.settings.incremental and before.is_local and not codec_of(before.path)
+        if not can_grow or after.inode != before.inode or after.size <= before.size:
+            return False
+        return (
+            Examiner(plan.job, plan.settings)
+            .heads([after])[after]
+            .startswith(plan.examiner.heads([before])[before])
+        )
 
-def _log_likelihood(counts: CountTables) -> float:
-    """The log-likelihood of the counted tokens under their own relative frequencies, in bits."""
-    amounts = (batch[0].to_numpy() for batch in counts.batches(1, ["count"]))
-    tokens = counts.totals.tokens
-    return sum(float((each * np.log2(each)).sum()) for each in amounts) - tokens * math.log2(tokens)
+    require_unchanged(
+        plan.corpus.files, list_inputs(plan.job.storage, plan.settings, plan.store.root), has_grown
+    )
 
 
 def _unchanged(plan: Plan, *reasons: str) -> RefreshResult:
@@ -132,14 +119,16 @@ def _unchanged(plan: Plan, *reasons: str) -> RefreshResult:
 
 def _what_it_has(plan: Plan) -> str:
     batch = plan.settings.batch
-    text = f"the batch {batch}, and these" if batch in plan.batches else "these files,"
+    if batch and batch not in plan.intake.ledger.batches and not plan.intake.held:
+        return f"the batch {batch} has been forgotten"
+    text = f"the batch {batch}, and these" if batch in plan.intake.ledger.batches else "these files,"
     return f"generation {plan.parent} already has {text} settings and dictionaries"
 
 
 def _would_read(plan: Plan) -> list[str]:
-    if plan.is_repeat:
+    if is_repeat(plan):
         return [f"Would do nothing: {_what_it_has(plan)}."]
     added = f", and add to the counts of generation {plan.parent}" if plan.earlier else ""
-    files = [f"{size_text(file.size):>10}  {file.path}" for file in plan.corpus.files]
+    files = [f"{size_text(plan.corpus.file_bytes(file)):>10}  {file.path}" for file in plan.corpus.files]
     skipped = [f"{'skipped':>10}  {path}" for path in plan.corpus.listing.skipped]
     return [*files, *skipped, f"Would read {plan.corpus}{added}."]

@@ -17,6 +17,7 @@ from ..cluster.job import Job
 from ..cluster.summary import summarize, top_words
 from ..settings.commands import CountSettings
 from ..storage.listing import list_inputs, require_text, require_unchanged
+from ..storage.privacy import withheld_by
 from ..store.dictionaries import load_layers, load_stop_words, make_segmenter, require_model
 from ..store.run import write_files
 
@@ -43,12 +44,20 @@ def run_count(job: Job, settings: CountSettings, frame: DataFrame | None = None)
     # Segmented text is not cut. The default dictionary then only tells which characters are unknown.
     segmenter = Segmenter() if settings.segmented else make_segmenter(layers.dictionary, settings)
     facts = DictionaryFacts(raised_user_words=raised_user_words(layers.dictionary, settings.fold))
-    with out.filling() as folder:
+    withheld = withheld_by(job.storage, corpus.files, out)
+    with out.filling() as folder, folder.closed(withheld):
         summary = summarize(corpus, count_corpus(corpus, segmenter, folder))
         require_unchanged(corpus.files, list_inputs(job.storage, settings, folder))
         counts = CountTables.in_folder(folder, summary.settings, summary.totals)
         top = top_words(counts.batches(1, ["word", "count", "kind"]), stop_words, settings.fold)
         write_files(folder, layers.files() | {names.LOG: job.log.to_bytes()})
-        summary = structs.replace(summary, top_words=top, dictionary=facts, times=job.times())
+        summary = structs.replace(
+            summary,
+            top_words=top,
+            dictionary=facts,
+            files=folder.checksums(),
+            withheld=withheld,
+            times=job.times(),
+        )
         (folder / names.SUMMARY).replace(summary.to_bytes())
     return CountResult(out.path, summary)

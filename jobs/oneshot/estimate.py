@@ -27,6 +27,6 @@ def run_estimate(storage: Storage, settings: EstimateSettings) -> tuple[Totals, 
     if out.name.lower().endswith(".parquet"):
         data = parquet_bytes(estimate.table)
         facts = structs.replace(facts, not_in_dict_txt=[], unmatched_by_jieba=[])
-    if not out.create(data):
+    if not out.create(data, counts.withheld * counts.settings.segmented):
         raise taken
     return counts.totals, facts

@@ -20,8 +20,17 @@ from ..storage.paths import Place
 from ..store.dictionaries import load_layers
 
 _IN_COUNTS = (*map(names.table_file, names.TABLES), names.REJECTS, names.DICTIONARY, names.BASE, names.USER)
+_IN_STORE = (
+    names.COMMITS,
+    names.RUNS,
+    names.NIGHTS,
+    names.VERDICTS,
+    names.LOGS,
+    names.COPIES,
+    names.DICT_TXT,
+)
 _OUR_FOLDERS = (  # what one is known by, and the names in it that are segcore's
-    ((names.COMMITS, names.RUNS), (names.COMMITS, names.RUNS, names.LOGS, names.DICT_TXT)),
+    ((names.COMMITS, names.RUNS), _IN_STORE),
     ((names.SUMMARY, names.table_file(1)), (names.SUMMARY, *_IN_COUNTS)),
 )
 
@@ -48,12 +57,19 @@ def run_export(storage: Storage, settings: ExportFileSettings) -> Exported:
     if settings.dict or settings.user_dict:
         kept = Layers.kept_in(counts.file(""))
         base = load_layers(storage, settings, kept, needs_base=not counts.settings.segmented).dictionary
-    exported = export(counts.file(""), content, base=base, name=Path(out.name).stem.removesuffix(".dict"))
+    exported = export(counts, content, base=base, name=Path(out.name).stem.removesuffix(".dict"))
     for name, data in {name: b"".join(exported.files[name]) for name in targets}.items():
-        targets[name].replace(data)
+        targets[name].replace(data, counts.withheld * _quotes_the_corpus(settings, counts))
     for name in hanlp.CACHES if is_folder else ():
         (out / name).remove()
     return exported
+
+
+def _quotes_the_corpus(settings: ExportFileSettings, counts: CountTables) -> bool:
+    """Whether the export has more than a dictionary's words, which for segmented text are all its tokens."""
+    rows = settings.rows or ("dictionary" if counts.file(names.DICTIONARY).exists() else "words")
+    is_table = settings.format in ("csv", "parquet") and rows != "dictionary"
+    return counts.settings.segmented or is_table or settings.format in ("idf", "arpa", "hanlp")
 
 
 def _past_links(place: Place) -> Place:

@@ -23,6 +23,7 @@ from ..cluster.writing import write_tables
 from ..settings.commands import SegmentSettings
 from ..storage.listing import list_inputs, require_text, require_unchanged
 from ..storage.paths import Place
+from ..storage.privacy import withheld_by
 from ..store.dictionaries import load_segmenter, load_stop_words
 from ..store.run import write_files
 
@@ -34,7 +35,7 @@ def run_segment(job: Job, settings: SegmentSettings) -> Summary:
     corpus = replace(Corpus.listed(job, settings, out), keep_fields=True)
     require_text(corpus.listing, settings)
     segmenter = load_segmenter(job.storage, settings, load_stop_words(job.storage, settings))
-    with out.filling() as folder:
+    with out.filling() as folder, folder.closed(withheld_by(job.storage, corpus.files, out)):
         with job.running(f"Segmenting {corpus}"):
             account = _write(settings, corpus, segmenter, folder)
         note_real_work()

@@ -1,5 +1,7 @@
 """The settings of each command. A class's docstring opens the command's --help."""
 
+import math
+
 from segcore.errors import UsageError
 from segcore.export.settings import FORMATS, TABLE_NAMES, ExportSettings
 
@@ -33,6 +35,13 @@ class CheckSettings(GeneralSettings, heading="checks"):
     max_unknown_rise: float = share(
         0.02, "the tolerated rise in the share of characters that the dictionary lacks"
     )
+    max_night_ratio: float = option(
+        10.0,
+        "TIMES",
+        "the greatest size of an incremental night, against the usual one",
+        limits=(1, math.inf),
+    )
+    max_record_share: float = share(0.5, "the greatest share of the text that copies of one record make up")
     stage: bool = switch("hold the run for a person even if it passes; `segcore promote` publishes it")
 
 
@@ -56,6 +65,13 @@ class RefreshSettings(
     review: tuple[str, ...] = option((), "FILE", "an edited review.txt; the store remembers its decisions")
     iterations: int = positive(1, "segment, count and estimate up to this many times")
     keep: int = positive(7, "keep the runs of this many generations, to roll back to")
+    keep_nights: int = positive(90, "keep the counts of at least this many nights, so as to forget one")
+    half_life: float | None = option(
+        None,
+        "NIGHTS",
+        "in the dictionary, halve a night's weight after this many more",
+        limits=(0.1, math.inf),
+    )
     dry_run: bool = switch("say what would be read, and change nothing")
 
     def __post_init__(self) -> None:
@@ -221,10 +237,45 @@ class RollbackSettings(StoreSettings, command="rollback", heading="store"):
       segcore rollback store
       segcore rollback store --to 12
 
-    It becomes a new generation. A refresh that would repeat what was undone is held back.
+    It becomes a new generation, and the decisions of later reviews stay in force. A refresh that would bring
+    back the undone text is held.
     """
 
     to: int | None = positive(None, "the generation to restore (default: the one before)")
+    drop_decisions: bool = switch("also undo the reviews that were given since that generation")
+
+
+class ForgetSettings(StoreSettings, command="forget", heading="store"):
+    """Publish a generation without some text, and keep that text out from now on.
+
+      segcore forget store --generation 20
+      segcore forget store --file logs/spam.txt --dry-run
+      segcore forget store --batch 2027-01-02 --undo
+
+    The other files of the same night are counted again, so they must still be there.
+    """
+
+    generation: int | None = positive(None, "the text that this generation added")
+    file: tuple[str, ...] = option((), "PATH", "the text of this file, or of the files in this folder")
+    batch: str | None = option(None, "NAME", "the text of this batch")
+    undo: bool = switch("ask forgotten text back, so that the next refresh counts it again")
+    dry_run: bool = switch("say what would be done, and change nothing")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (self.generation or self.file or self.batch):
+            raise UsageError("Say which text is meant, with --generation, --file or --batch.")
+
+
+class VerifySettings(StoreSettings, command="verify", heading="store"):
+    """Check every file of a store against its checksum.
+
+      segcore verify store
+
+    Exit status 1 means damage. The message names each file, and gives the remedy.
+    """
+
+    repair: bool = switch("restore what has a copy, roll back if need be, and go on without the rest")
 
 
 class PromoteSettings(StoreSettings, command="promote", heading="store"):
@@ -258,6 +309,14 @@ COMMANDS: dict[str, type[GeneralSettings]] = {
     settings.COMMAND: settings
     for settings in (
         *(RefreshSettings, CountSettings, EstimateSettings, SegmentSettings, CutSettings, EvaluateSettings),
-        *(ScoreSettings, ExportFileSettings, StatusSettings, RollbackSettings, PromoteSettings, DiffSettings),
+        *(
+            ScoreSettings,
+            ExportFileSettings,
+            StatusSettings,
+            RollbackSettings,
+            PromoteSettings,
+            ForgetSettings,
+        ),
+        *(VerifySettings, DiffSettings),
     )
 }

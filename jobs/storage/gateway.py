@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 from py4j.java_gateway import JavaGateway, JavaObject
 
-from .paths import unique_name
+from .paths import Access, unique_name
 
 _STATUS = re.compile(
-    r"Status\{path=(.+?); isDirectory=(?:true|false; length=(\d+);[^{}]*?); modification_time=(\d+)",
+    r"Status\{path=(.+?); isDirectory=(?:true|false; length=(\d+);[^{}]*?); modification_time=(\d+)"
+    r"[^{}]*?; group=([^;]*); permission=([-\w]{9})",
     re.DOTALL,
 )
 
@@ -22,6 +23,7 @@ class Entry(NamedTuple):
     path: str
     size: int | None  # None for a folder
     mtime_ms: int
+    access: Access
 
 
 class Hadoop:
@@ -35,6 +37,9 @@ class Hadoop:
 
     def path(self, path: str) -> JavaObject:
         return self.java("org.apache.hadoop.fs.Path")(path)
+
+    def permission(self, mode: int) -> JavaObject:
+        return self.java("org.apache.hadoop.fs.permission.FsPermission")(f"{mode:04o}")
 
     def default_file_system(self) -> str:
         return str(self._connect()[1].get("fs.defaultFS"))
@@ -61,7 +66,10 @@ class Hadoop:
             return []
         text = self.java("org.apache.commons.lang3.ArrayUtils").toString(statuses)
         rows = _STATUS.findall(text)
-        found = [Entry(path, int(size) if size else None, int(ms)) for path, size, ms in rows]
+        found = [
+            Entry(path, int(size) if size else None, int(ms), Access(_mode(permission), group))
+            for path, size, ms, group, permission in rows
+        ]
         if len(found) == len(statuses) and "path=null;" not in text:
             return found
         return [entry_of(status) for status in statuses]  # wrappers, such as viewfs's, print empty fields
@@ -69,9 +77,22 @@ class Hadoop:
     def download(self, stream: JavaObject) -> Path:
         """Copy a Java stream into a scratch file, which is much quicker than reading it through py4j."""
         file = self._scratch_file()
-        output = self.java("java.io.FileOutputStream")(str(file))
-        self.java("org.apache.hadoop.io.IOUtils").copyBytes(stream, output, 1 << 20, True)
+        self.copy(stream, self.java("java.io.FileOutputStream")(str(file)))
         return file
+
+    def copy(self, stream: JavaObject, output: JavaObject) -> None:
+        """Copy one Java stream to another, and close both."""
+        self.java("org.apache.hadoop.io.IOUtils").copyBytes(stream, output, 1 << 20, True)
+
+    def size_and_crc32(self, stream: JavaObject) -> tuple[int, int]:
+        """Read a Java stream to its end, within the JVM."""
+        crc, nowhere = (
+            self.java("java.util.zip.CRC32")(),
+            self.java("org.apache.hadoop.io.IOUtils$NullOutputStream")(),
+        )
+        output = self.java("org.apache.commons.io.output.CountingOutputStream")(nowhere)
+        self.copy(self.java("java.util.zip.CheckedInputStream")(stream, crc), output)
+        return output.getByteCount(), crc.getValue()
 
     def upload(self, data: bytes, stream: JavaObject) -> None:
         """Write to a Java stream. A failure leaves it open, since closing would publish a partial object."""
@@ -96,4 +117,10 @@ class Hadoop:
 
 def entry_of(status: JavaObject) -> Entry:
     size = None if status.isDirectory() else status.getLen()
-    return Entry(status.getPath().toString(), size, status.getModificationTime())
+    access = Access(status.getPermission().toShort(), status.getGroup())
+    return Entry(status.getPath().toString(), size, status.getModificationTime(), access)
+
+
+def _mode(permission: str) -> int:
+    """The bits of a permission that is written as rw-r--r--."""
+    return int("".join("0" if letter in "-T" else "1" for letter in permission), 2)

@@ -13,7 +13,7 @@ from py4j.protocol import Py4JJavaError
 from segcore.errors import SegcoreError
 
 from .gateway import Entry, Hadoop, entry_of
-from .paths import HIDDEN, InputFile, Place, Unread, is_hidden
+from .paths import HIDDEN, OPEN, Access, InputFile, Place, Unread, is_hidden
 
 # Here a file appears whole when it is closed, and a rename is a copy.
 _OBJECT_STORES = ("s3", "s3a", "s3n", "gs", "oss", "cosn", "obs", "tos")
@@ -70,7 +70,6 @@ class HadoopPlace(Place):
         return self._hadoop.copies[entry].open(mode)
 
     def open_start(self) -> IO[bytes]:
-        """A stream that fetches only as much as is read, for the start of a large file."""
         return io.BufferedReader(_JavaStream(self._system.open(self._path), self._hadoop))
 
     def read_bytes(self) -> bytes:
@@ -78,6 +77,12 @@ class HadoopPlace(Place):
         data = copy.read_bytes()
         copy.unlink()
         return data
+
+    def checksum_in_place(self) -> tuple[int, int]:
+        return self._hadoop.size_and_crc32(self._system.open(self._path))
+
+    def copy_to(self, target: Self) -> None:
+        self._hadoop.copy(self._system.open(self._path), self._system.create(target._path, True))
 
     def matches(self) -> list[Self]:
         if "**" in self.path:
@@ -102,19 +107,33 @@ class HadoopPlace(Place):
                 yield found
             elif found.size is not None:
                 mtime_ns = found.mtime_ms // step * step * 10**6
-                yield InputFile(found.path, self.at(found.path).identity, found.size, mtime_ns)
+                access = OPEN if self._is_object_store else found.access
+                yield InputFile(found.path, self.at(found.path).identity, found.size, mtime_ns, 0, access)
 
-    def replace(self, data: bytes) -> None:
+    def access(self) -> Access:
+        return OPEN if self._is_object_store else self._entry().access
+
+    def group_of_new_files(self) -> str:
+        return self.access().group
+
+    def set_mode(self, mode: int) -> None:
+        if not self._is_object_store:
+            self._system.setPermission(self._path, self._hadoop.permission(mode))
+
+    def make_folder(self) -> None:
+        self._system.mkdirs(self._path)
+
+    def replace(self, data: bytes, withheld: int = 0) -> None:
         if self._is_object_store:
             self._hadoop.upload(data, self._system.create(self._path, True))
         else:
-            self._write_and_rename(data, "OVERWRITE")
+            self._write_and_rename(data, "OVERWRITE", withheld)
 
-    def create(self, data: bytes) -> bool:
+    def create(self, data: bytes, withheld: int = 0) -> bool:
         """Write the file if its name is free. A write can succeed and report an error, so it is read back."""
         try:
             if not self._is_object_store:
-                self._write_and_rename(data, "NONE")
+                self._write_and_rename(data, "NONE", withheld)
             elif self._system.hasPathCapability(self._path, _CONDITIONAL_CREATE):
                 stream = self._system.createFile(self._path).must(_CONDITIONAL_CREATE, True).build()
                 self._hadoop.upload(data, stream)
@@ -149,10 +168,13 @@ class HadoopPlace(Place):
             else:
                 yield from self.at(entry.path)._within() if entry.size is None else [entry]
 
-    def _write_and_rename(self, data: bytes, mode: str) -> None:
+    def _write_and_rename(self, data: bytes, mode: str, withheld: int) -> None:
         draft = self.draft()
         try:
-            self._hadoop.upload(data, self._system.create(draft._path, False))
+            stream = self._system.create(draft._path, False)
+            if withheld:
+                draft.withhold(withheld)
+            self._hadoop.upload(data, stream)
             self._hadoop.rename(draft._path, self._path, mode)
         except BaseException:
             with contextlib.suppress(Py4JJavaError):

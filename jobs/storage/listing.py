@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from segcore.errors import SegcoreError
@@ -23,12 +23,13 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 class Listing:
     files: list[InputFile] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # paths that nobody excluded, each with the reason
+    is_bare: bool = False  # whether the inputs hold no file at all, not even an empty or an excluded one
 
 
 def list_inputs(storage: Storage, settings: CorpusSettings, output: Place) -> Listing:
     """List the files that the settings choose. Empty and hidden files and segcore's outputs are skipped."""
     found: dict[str, InputFile] = {}
-    skipped = {}
+    skipped, is_bare = {}, bool(settings.input)
     for written in settings.input:
         roots = _roots(storage, written)
         entries = [entry for root in roots for entry in root.walk()]
@@ -36,7 +37,7 @@ def list_inputs(storage: Storage, settings: CorpusSettings, output: Place) -> Li
         ours = tuple(f"{folder}/" for folder in _our_folders(roots, files, output))
         if files and all(file.identity.startswith(ours) for file in files):
             raise SegcoreError(f"{written} is a store or a counts folder, or is inside one. Give the corpus.")
-        chosen = []
+        chosen, is_bare = [], is_bare and not files
         for entry in (each for each in entries if _is_chosen(each.path, settings.include, settings.exclude)):
             identity = roots[0].at(entry.path).identity if isinstance(entry, Unread) else entry.identity
             if identity.startswith(ours):
@@ -48,7 +49,7 @@ def list_inputs(storage: Storage, settings: CorpusSettings, output: Place) -> Li
             elif not _BOOKKEEPING.search(entry.path) and not entry.path.endswith(".tmp"):
                 skipped[entry.path] = HIDDEN if isinstance(entry, Unread) else "it is empty"
         refuse_table_folders(roots, entries, chosen)
-    return Listing(list(found.values()), [f"{path} ({reason})" for path, reason in skipped.items()])
+    return Listing(list(found.values()), [f"{path} ({reason})" for path, reason in skipped.items()], is_bare)
 
 
 def require_text(listing: Listing, settings: CorpusSettings) -> None:
@@ -56,14 +57,26 @@ def require_text(listing: Listing, settings: CorpusSettings) -> None:
         chosen = " that --include and --exclude let through" if settings.include or settings.exclude else ""
         raise SegcoreError(
             f"The corpus is empty: {', '.join(settings.input)} has no file with text{chosen}. "
-            "Check the path; names that start with _ or . are skipped."
+            "Check the path and its mount; names that start with _ or . are skipped."
         )
 
 
-def require_unchanged(read: list[InputFile], now: Listing) -> None:
-    """Stop if a file has changed since it was listed: it may have been read too far, or not far enough."""
-    versions = {file.version for file in now.files}
-    if changed := next((file for file in read if file.version not in versions), None):
+def require_unchanged(
+    read: list[InputFile], now: Listing, has_grown: Callable[[InputFile, InputFile], bool] | None = None
+) -> None:
+    """Stop if a file has changed since it was listed: it may have been read too far, or not far enough.
+
+    `has_grown` is given the file as it was and as it is, and says whether the change is harmless.
+    """
+    latest = {file.identity: file for file in now.files}
+
+    def is_intact(file: InputFile) -> bool:
+        after = latest.get(file.identity)
+        return after is not None and (
+            after.version == file.version or bool(has_grown and has_grown(file, after))
+        )
+
+    if changed := next((file for file in read if not is_intact(file)), None):
         raise SegcoreError(
             f"{changed.path} changed or went while it was being read, so nothing was written. "
             "Run again when it is complete, or leave it out with --exclude."

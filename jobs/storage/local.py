@@ -13,7 +13,7 @@ from typing import IO, Literal, Self
 
 from segcore.errors import SegcoreError
 
-from .paths import HIDDEN, InputFile, Place, Unread, is_hidden, unique_name
+from .paths import HIDDEN, Access, InputFile, Place, Unread, is_hidden, unique_name
 
 
 class LocalPlace(Place):
@@ -39,6 +39,16 @@ class LocalPlace(Place):
     def read_bytes(self) -> bytes:
         return Path(self.path).read_bytes()
 
+    def open_start(self) -> IO[bytes]:
+        return self.open("rb")
+
+    def copy_to(self, target: Self) -> None:
+        """Copy the file. A hard link would let one bad block damage every generation that shares it."""
+        os.makedirs(target.parent.path, exist_ok=True)
+        shutil.copy(self.path, target.path)
+        for written in (target, target.parent):
+            flush_to_disk(written.path)
+
     def matches(self) -> list[Self]:
         if braces := re.search(r"\{([^{}]*,[^{}]*)\}", self.path):
             before, after = self.path[: braces.start()], self.path[braces.end() :]
@@ -49,21 +59,34 @@ class LocalPlace(Place):
     def walk(self) -> Iterator[InputFile | Unread]:
         return _walk(self.path, self.identity, set())
 
-    def replace(self, data: bytes) -> None:
-        with self._written(data) as draft:
+    def access(self) -> Access:
+        return _access(os.stat(self.path))
+
+    def group_of_new_files(self) -> str:
+        access = self.access()
+        return access.group if access.mode & stat.S_ISGID else str(os.getegid())
+
+    def set_mode(self, mode: int) -> None:
+        os.chmod(self.path, mode)
+
+    def make_folder(self) -> None:
+        os.makedirs(self.path, exist_ok=True)
+
+    def replace(self, data: bytes, withheld: int = 0) -> None:
+        with self._written(data, withheld) as draft:
             with contextlib.suppress(FileNotFoundError):
                 old = os.stat(self.path)
-                os.chmod(draft, stat.S_IMODE(old.st_mode))
+                os.chmod(draft, stat.S_IMODE(old.st_mode) & ~withheld)
                 if os.stat(draft).st_mtime_ns <= old.st_mtime_ns:
                     os.utime(draft, ns=(old.st_mtime_ns + 10**6,) * 2)
             os.replace(draft, self.path)
 
-    def create(self, data: bytes) -> bool:
+    def create(self, data: bytes, withheld: int = 0) -> bool:
         """Write the file if its name is free.
 
         On NFS a link can succeed and report an error, so it is read back.
         """
-        with self._written(data) as draft:
+        with self._written(data, withheld) as draft:
             try:
                 os.link(draft, self.path)
             except OSError as error:
@@ -113,10 +136,11 @@ class LocalPlace(Place):
             draft.remove()
 
     @contextlib.contextmanager
-    def _written(self, data: bytes) -> Iterator[str]:
+    def _written(self, data: bytes, withheld: int) -> Iterator[str]:
         draft = self.draft()
         os.makedirs(self.parent.path, exist_ok=True)
         try:
+            Path(draft).touch(0o666 & ~withheld)
             Path(draft).write_bytes(data)
             flush_to_disk(draft.path)
             yield draft.path
@@ -133,6 +157,10 @@ def flush_to_disk(path: str | Path) -> None:
         os.close(descriptor)
 
 
+def _access(status: os.stat_result) -> Access:
+    return Access(stat.S_IMODE(status.st_mode), str(status.st_gid))
+
+
 def _walk(path: str, identity: str, seen: set[str]) -> Iterator[InputFile | Unread]:
     try:
         status = os.stat(path)
@@ -142,7 +170,7 @@ def _walk(path: str, identity: str, seen: set[str]) -> Iterator[InputFile | Unre
         yield Unread(path, "it is a link to nothing" if error.errno == errno.ENOENT else f"{error.strerror}")
         return
     if stat.S_ISREG(status.st_mode):
-        yield InputFile(path, identity, status.st_size, status.st_mtime_ns, status.st_ino)
+        yield InputFile(path, identity, status.st_size, status.st_mtime_ns, status.st_ino, _access(status))
     elif entries is None:
         yield Unread(path, "it is a pipe or a device, so save its text to a file")
     elif identity not in seen:

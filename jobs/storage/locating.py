@@ -39,6 +39,10 @@ class Storage:
             return self.remote(path).qualified()
         return _local(path)
 
+    def at(self, listed: str) -> Place:
+        """The place of a path as a listing gives it: absolute on the local disk, or else a URI."""
+        return LocalPlace(listed) if listed.startswith("/") else self.remote(listed)
+
     def remote(self, path: str) -> "HadoopPlace":
         from .hadoop import HadoopPlace  # local paths should not wait for py4j
 

@@ -4,14 +4,25 @@ import contextlib
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Literal, NamedTuple, Self
 
 from segcore.errors import SegcoreError
+from segcore.formats.checksums import Checksum, Files, checksum_of
 from segcore.formats.locations import names_in
 
 HIDDEN = "its name starts with _ or a dot"
+READERS = 16  # the threads in which the driver reads many files
 _CLAIM = "_claim"
+
+
+class Access(NamedTuple):
+    mode: int  # the permission bits
+    group: str
+
+
+OPEN = Access(0o777, "")  # on a file system that has no permissions
 
 
 class InputFile(NamedTuple):
@@ -20,6 +31,7 @@ class InputFile(NamedTuple):
     size: int
     mtime_ns: int
     inode: int = 0
+    access: Access = OPEN
 
     @property
     def is_local(self) -> bool:
@@ -91,6 +103,16 @@ class Place(ABC):
     def names(self) -> list[str]:
         return names_in(self)
 
+    def checksum(self) -> Checksum:
+        return checksum_of(self)
+
+    def checksums(self) -> Files:
+        """The size and checksum of every file in this folder that is not hidden."""
+        root = self.qualified()
+        paths = [entry.path[len(root.path) + 1 :] for entry in root.walk() if isinstance(entry, InputFile)]
+        with ThreadPoolExecutor(READERS) as pool:
+            return dict(zip(paths, pool.map(lambda path: (root / path).checksum(), paths), strict=True))
+
     def draft(self) -> Self:
         """An unused hidden name beside this one."""
         return self.parent / f".{self.name}.{unique_name()}.tmp"
@@ -115,6 +137,31 @@ class Place(ABC):
                 raise
         finally:
             (self / _CLAIM).remove()
+
+    @contextlib.contextmanager
+    def closed(self, withheld: int, public: Collection[str] = ()) -> Iterator[None]:
+        """Keep this folder from some users while it is filled, and afterwards all but its `public` files.
+
+        `withheld` has the permission bits to take away.
+        """
+        if not withheld:
+            yield
+            return
+        self.make_folder()
+        mode = self.access().mode
+        self.set_mode(mode & ~withheld)
+        yield
+        for name in set(self.names()) - set(public):
+            (self / name).withhold(withheld)
+        if public:
+            self.set_mode(mode)
+
+    def withhold(self, bits: int) -> None:
+        """Take permission bits from this file, or from this folder and all that it holds."""
+        if (access := self.access()) != OPEN:
+            self.set_mode(access.mode & ~bits)
+            for name in self.names():
+                (self / name).withhold(bits)
 
     def claim(self) -> bool:
         """Make a file of this name, if no other writer has."""
@@ -149,6 +196,14 @@ class Place(ABC):
     def read_bytes(self) -> bytes: ...
 
     @abstractmethod
+    def open_start(self) -> IO[bytes]:
+        """A stream that fetches only as much as is read, for the start of a large file."""
+
+    @abstractmethod
+    def copy_to(self, target: Self) -> None:
+        """Copy this file within its file system."""
+
+    @abstractmethod
     def matches(self) -> list[Self]:
         """What this path matches as a glob."""
 
@@ -157,11 +212,27 @@ class Place(ABC):
         """This file, or what this folder holds at any depth. Hidden folders are not entered."""
 
     @abstractmethod
-    def replace(self, data: bytes) -> None:
-        """Write the file in one step. Its mtime is later than that of the file that it replaces."""
+    def access(self) -> Access: ...
 
     @abstractmethod
-    def create(self, data: bytes) -> bool:
+    def group_of_new_files(self) -> str:
+        """The group that a file gets when it is made in this folder."""
+
+    @abstractmethod
+    def set_mode(self, mode: int) -> None: ...
+
+    @abstractmethod
+    def make_folder(self) -> None: ...
+
+    @abstractmethod
+    def replace(self, data: bytes, withheld: int = 0) -> None:
+        """Write the file in one step, without the `withheld` permission bits.
+
+        Its mtime is later than that of the file that it replaces.
+        """
+
+    @abstractmethod
+    def create(self, data: bytes, withheld: int = 0) -> bool:
         """Write the file in one step if the name is free, and say whether it now holds this data."""
 
     @abstractmethod

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import structs
 
 from segcore.formats.names import LOGS
-from segcore.formats.records import Attempt, now
+from segcore.formats.records import Attempt, Damaged, now
 from segcore.formats.runs import is_store
 
 from ..storage.paths import Place, unique_name
@@ -16,9 +16,11 @@ _KEPT_FILES = 200
 
 
 def last_attempt(store: Place) -> Attempt | None:
-    """Read the record of the attempt that started last."""
+    """Read the record of the attempt that started last, if there is one that can be read."""
     records = [name for name in (store / LOGS).names() if name.endswith(".json")]
-    return Attempt.load(store / LOGS / records[-1]) if records else None
+    with contextlib.suppress(Damaged):
+        return Attempt.load(store / LOGS / records[-1]) if records else None
+    return None
 
 
 class AttemptRecorder:
@@ -26,6 +28,7 @@ class AttemptRecorder:
 
     def __init__(self, store: Place) -> None:
         self._store, self._attempt = store, Attempt(started=now())
+        self.withheld = 0  # permission bits, for a failure's message and log may quote the corpus
         self._name = f"{LOGS}/{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}-{unique_name()}"
 
     def update(self, **changes: Any) -> None:
@@ -48,6 +51,8 @@ class AttemptRecorder:
     def _write(self, name: str, data: bytes) -> bool:
         with contextlib.suppress(Exception):
             if is_store(self._store):
-                (self._store / name).replace(data)
+                (self._store / name).replace(
+                    data, self.withheld * (name.endswith(".log") or self._attempt.verdict == "failed")
+                )
                 return True
         return False

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from msgspec import Struct, structs
 
-from segcore.formats.records import Attempt, Totals, Verdict
+from segcore.formats.records import Attempt, Damaged, Totals, Verdict
 
 from .attempts import last_attempt
 from .store import Generation, Store
@@ -39,7 +39,10 @@ class Status(Struct, frozen=True):
 def describe(store: Store, length: int, up_to: int | None = None) -> tuple[Status, Generation | None]:
     """The status and the current generation, or with `up_to` the store as it was at that generation."""
     generations, kept = store.latest(length, up_to), {run.name for run in store.runs()}
-    current = store.generation(up_to) if up_to is not None or generations else None
+    try:
+        current = store.current() if up_to is None else store.generation(up_to)
+    except Damaged as error:
+        raise store.damaged(error.sentence) if up_to is None else error from None
     history = [
         HistoryRow(m.generation, m.time, m.action, m.restores, m.incremental, m.totals, run.name in kept)
         for m, run in generations
@@ -53,8 +56,8 @@ def describe(store: Store, length: int, up_to: int | None = None) -> tuple[Statu
 
 
 def _age(store: Store, generation: Generation) -> int:
-    while generation.manifest.restores:
-        generation = store.generation(generation.manifest.restores)
+    while generation.manifest.restores and (restored := store.readable(generation.manifest.restores)):
+        generation = restored
     return int((datetime.now(UTC) - datetime.fromisoformat(generation.manifest.time)).total_seconds())
 
 

@@ -4,15 +4,17 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from segcore.errors import SegcoreError
 from segcore.formats import names
-from segcore.formats.records import Manifest, now
-from segcore.formats.runs import find_manifest, generations, is_store, run_of, split_generation
+from segcore.formats.checksums import find_damage, only, without
+from segcore.formats.records import Action, Damaged, Manifest, now
+from segcore.formats.runs import find_manifest, generations, is_store, read_record, split_generation
 
 from ..storage.paths import Place, is_hidden, unique_name
 from .run import Run
+from .series import append_record, mend_record
 
 UNPUBLISHED_DAYS = 7
 _RUN_TIME = "%Y%m%dT%H%M%SZ"
@@ -51,7 +53,9 @@ class Store:
         """
         held = {name for name in root.names() if not is_hidden(name) and name != "lost+found"}
         runs = [name for name in (root / names.RUNS).names() if not is_hidden(name)]
-        is_ours = any(map(names.RUN_NAME.fullmatch, runs)) or (held == {names.RUNS} and not runs)
+        is_ours = any(map(names.RUN_NAME.fullmatch, runs)) or (
+            held - {names.VERDICTS} == {names.RUNS} and not runs
+        )
         if root.exists() and not (root.is_dir() and (is_ours or not held or generations(root))):
             raise SegcoreError(f"{root} already holds something, and is not a store. Give another --store.")
         if split_generation(root)[1] is not None:
@@ -64,16 +68,77 @@ class Store:
         """The generation with this number, by default the current one."""
         return self._of(find_manifest(self.root, number))
 
+    @property
+    def number(self) -> int:
+        """The current generation's number, or 0."""
+        return max(generations(self.root), default=0)
+
     def current(self) -> Generation | None:
-        return next(iter(self.latest(1)), None)
+        return self.generation(number) if (number := self.number) else None
+
+    def readable(self, number: int) -> Generation | None:
+        """The generation, unless its manifest is missing or damaged."""
+        try:
+            return self._of(read_record(Manifest, self.root, names.COMMITS, number))
+        except Damaged:
+            return None
 
     def latest(self, count: int, up_to: int | None = None) -> list[Generation]:
-        """The last generations, oldest first."""
+        """Those of the last generations whose manifests can be read, oldest first."""
         numbers = [number for number in generations(self.root) if number <= (up_to or number)][-count:]
-        return [self._of(Manifest.load(self.root / names.manifest_name(number))) for number in numbers]
+        return list(filter(None, map(self.readable, numbers)))
+
+    def before(self, number: int) -> int:
+        """The generation that a plain rollback goes to from this one, or 0."""
+        while (generation := self.readable(number)) and generation.manifest.restores:
+            number = generation.manifest.restores
+        return number - 1
+
+    def last_sound(self, number: int) -> Generation | None:
+        """This generation if its run is kept and has no damage, or else the nearest such one before it."""
+        while number:
+            generation = self.readable(number)
+            if generation and not generation.run.folder.exists() and number != self.number:
+                return None
+            if generation and not generation.run.lasting_damage:
+                return generation
+            number = self.before(number)
+        return None
+
+    def sound_current(self) -> Generation | None:
+        """The current generation, to be built on. Damage is an error."""
+        try:
+            current = self.current()
+        except Damaged as error:
+            raise self.damaged(error.sentence) from None
+        if current and current.run.damage:
+            raise self.damaged(next(iter(current.run.damage.values())))
+        return current
+
+    def damaged(self, sentence: str) -> SegcoreError:
+        """The error for damage to the current generation, with the remedy that works in this store."""
+        if sound := self.last_sound(self.before(self.number)):
+            remedy = (
+                f"run `segcore rollback {self.root}`, which goes back to generation {sound.number}. "
+                "The next refresh then reads the later text again."
+            )
+        else:
+            current = self.readable(self.number)
+            has_layers = current and not current.run.damage.keys() & names.LAYERS
+            remedy = (
+                f"count all the text again {'with --no-incremental' if has_layers else 'in a new store'}."
+            )
+        return SegcoreError(f"{sentence} Restore it from a copy, or {remedy}")
 
     def new_run(self) -> Run:
-        return self._run(f"{datetime.now(UTC).strftime(_RUN_TIME)}-{unique_name()}")
+        """A run with a new name. It is an error if the file system could not publish it."""
+        run = self._run(f"{datetime.now(UTC).strftime(_RUN_TIME)}-{unique_name()}")
+        try:
+            run.folder.prepare_store()
+        except BaseException:
+            run.folder.remove()
+            raise
+        return run
 
     def runs(self) -> list[Run]:
         return list(map(self._run, filter(names.RUN_NAME.fullmatch, (self.root / names.RUNS).names())))
@@ -86,33 +151,32 @@ class Store:
         return sorted(waiting, key=lambda run: (run.summary.times.finished, run.name))
 
     def publish(
-        self,
-        run: Run,
-        parent: Generation | None,
-        action: Literal["refresh", "promote", "rollback"],
-        restores: int | None = None,
-        undoes: Sequence[int] = (),
+        self, run: Run, parent: int, action: Action, restores: int | None = None, undoes: Sequence[int] = ()
     ) -> Generation:
-        """Create the manifest after `parent`'s, if no other writer has."""
+        """Create the manifest after generation `parent`'s, if no other writer has."""
+        summary, trimmed = run.summary, [name for name in names.SURVEY if not (run.folder / name).exists()]
+        files = summary.files or run.listed or run.folder.checksums()
         manifest = Manifest(
-            generation=parent.number + 1 if parent else 1,
-            parent=parent.number if parent else None,
+            generation=parent + 1,
+            parent=parent or None,
             run=f"{names.RUNS}/{run.name}",
             commit=unique_name(),
             time=now(),
             action=action,
             restores=restores,
             undoes=list(undoes),
-            settings=run.summary.settings,
-            incremental=run.summary.incremental,
-            totals=run.summary.totals,
+            settings=summary.settings,
+            incremental=summary.incremental,
+            totals=summary.totals,
+            files=without(files, *trimmed) | {names.SUMMARY: (run.folder / names.SUMMARY).checksum()},
+            withheld=summary.withheld * summary.settings.segmented,
         )
-        if not (self.root / names.manifest_name(manifest.generation)).create(manifest.to_bytes()):
+        if not append_record(self.root, names.COMMITS, manifest.generation, manifest):
             raise LostRace(
                 f"Another run published generation {manifest.generation} of {self.root} first, so this one "
                 "published nothing. Run it again."
             )
-        return Generation(manifest, run)
+        return self._of(manifest)
 
     def promote(self, name: str | None) -> Generation:
         """Publish the waiting run of this name or path, by default the latest."""
@@ -122,48 +186,73 @@ class Store:
                 f"No run {wanted + ' ' * bool(wanted)}waits in {self.root}. Only one that was staged or held "
                 "back since the current generation can be promoted: `segcore status` lists them."
             )
-        return self.publish(waiting[-1], current, "promote")
-
-    def roll_back(self, number: int | None) -> Generation | None:
-        """Publish an earlier generation's run again, by default the last one's. None if it is current."""
-        current = self.generation()
-        if not (number := number or current.run.summary.parent):
-            raise SegcoreError(
-                f"Generation {current.number} has the store's first run, so there is none before it."
-            )
-        target = Run(run_of(self.root, number))
-        if target.name == current.run.name:
-            return None
-        undone = {*current.manifest.undoes, *range(number + 1, current.number + 1)}
-        undoes = [each for each in sorted(undone) if self.generation(each).run.name != target.name]
-        return self.publish(target, current, "rollback", number, undoes)
+        if damage := waiting[-1].damage:
+            raise SegcoreError(f"{next(iter(damage.values()))} Run the refresh again, and promote that run.")
+        return self.publish(waiting[-1], current.number if current else 0, "promote")
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:
         """After the block, even if it fails, make STORE/dict.txt a copy of the current generation's.
 
-        The current generation is looked up again after the copy, in case another writer has published.
+        A damaged one is never copied. The current generation is looked up again after the copy, in case
+        another writer has published.
         """
         try:
             yield
         finally:
-            target, shown = self.root / names.DICT_TXT, None
-            while (current := self.current()) and current.number != shown:
-                data, shown = (current.run.folder / names.DICT_TXT).read_bytes(), current.number
-                if not target.exists() or target.read_bytes() != data:
-                    target.replace(data)
+            shown = 0
+            while (number := self.number) != shown and (current := self.readable(number)):
+                self._show(current)
+                mend_record(Manifest, self.root, names.COMMITS, shown := number)
+
+    def _show(self, current: Generation) -> None:
+        (manifest, run), target = current, self.root / names.DICT_TXT
+        listed = only(manifest.files, names.DICT_TXT)
+        if names.DICT_TXT in (find_damage(run.folder, listed) if listed else run.damage):
+            return
+        data, parent = (run.folder / names.DICT_TXT).read_bytes(), self.readable(current.number - 1)
+        # A mode that somebody has given the file stays, unless more private text has just come in.
+        withheld = manifest.withheld & ~(parent.manifest.withheld if parent and target.exists() else 0)
+        if not target.exists() or target.read_bytes() != data:
+            target.replace(data, withheld)
 
     def prune(self, keep: int) -> None:
-        """Remove runs that the last `keep` manifests do not use, if they were once published or are old.
+        """Remove what the last `keep` generations and the recent unpublished runs do not need.
 
         Nothing is touched but folders named as runs are.
         """
-        numbers, used = generations(self.root), {each.run.name for each in self.latest(keep)}
-        for run in (run for run in self.runs() if run.name not in used):
+        numbers, kept = generations(self.root), self.latest(keep)
+        used = {each.run.name: each.run for each in kept}
+        for run in self.runs():
             age = datetime.now(UTC) - datetime.strptime(run.name[:16], _RUN_TIME).replace(tzinfo=UTC)
-            is_due = age > timedelta(UNPUBLISHED_DAYS) or self._was_published(run, numbers)
-            if is_due and generations(self.root) == numbers:  # a rollback may just have taken it up again
-                run.folder.remove()
+            if run.name not in used:
+                is_due = age > timedelta(UNPUBLISHED_DAYS) or self._was_published(run, numbers)
+                spare = [run.folder] * is_due
+            else:
+                is_past = run.name != kept[-1].run.name and run.is_whole and not run.holds_its_night
+                spare = [
+                    run.folder / name for name in names.SURVEY if is_past and (run.folder / name).exists()
+                ]
+            for place in spare:
+                if generations(self.root) == numbers:  # a rollback may just have taken it up again
+                    place.remove()
+        if kept:
+            self._prune_nights(kept[-1].run.name[:16])
+
+    def discard(self, run: Run) -> None:
+        """Remove a run that was not published, and the nights' folders that it made."""
+        run.folder.remove()
+        for name in (self.root / names.NIGHTS).names():
+            if name.startswith(run.name):
+                (self.root / names.NIGHTS / name).remove()
+
+    def _prune_nights(self, until: str) -> None:
+        """Remove the nights that no run lists. One from after `until` may belong to a run in progress."""
+        summaries = [run.summary for run in self.runs() if run.is_whole]
+        used = {night.folder for each in summaries for night in (*each.nights, each.settled) if night}
+        for name in filter(names.RUN_NAME.match, (self.root / names.NIGHTS).names()):
+            if name[:16] < until and f"{names.NIGHTS}/{name}" not in used:
+                (self.root / names.NIGHTS / name).remove()
 
     def _was_published(self, run: Run, numbers: list[int]) -> bool:
         """Whether the run was ever published.
@@ -171,10 +260,11 @@ class Store:
         That can first happen only in the generation after its parent.
         """
         first = run.summary.parent + 1 if run.is_whole else 0
-        return first in numbers and self.generation(first).run.name == run.name
+        generation = self.readable(first) if first in numbers else None
+        return generation is not None and generation.run.name == run.name
 
     def _run(self, name: str) -> Run:
         return Run(self.root / names.RUNS / name)
 
     def _of(self, manifest: Manifest) -> Generation:
-        return Generation(manifest, Run(self.root / manifest.run))
+        return Generation(manifest, Run(self.root / manifest.run, manifest.files))

@@ -14,6 +14,7 @@ from segcore.compiling.jit import Array
 from segcore.cutting.spans import rows_of
 from segcore.dictionary.entries import column
 from segcore.errors import SegcoreError, UsageError
+from segcore.formats.checksums import Files, only, require_sound
 from segcore.formats.locations import Location, PathLike, location_of
 from segcore.formats.names import DECODER
 from segcore.formats.parquet import parquet_bytes, parts_of, read_batches, read_table
@@ -52,19 +53,22 @@ class BigramModel:
         """The model saved in a store, a run or a counts folder, or else its tables, pruned to the limits."""
         if min(max_words, max_bigrams) < 1:
             raise UsageError(f"max_words={max_words} and max_bigrams={max_bigrams} must both be 1 or more.")
-        folder = find_run(location_of(run_folder))
+        folder, files = find_run(location_of(run_folder))
+        require_sound(folder, only(files, DECODER))
         if (folder / DECODER).exists():
             tables = (read_table(folder / DECODER / f"{name}.parquet") for name in SCHEMAS)
             return cls(*tables)._checked(folder)
         if not (folder / "bigrams.parquet").exists():
             raise UsageError(f"{folder} has no bigrams.parquet. The bigram decoder needs a store's counts.")
         parts = [_version(part) for table in SCHEMAS for part in parts_of(folder / f"{table}.parquet")]
-        return cls(*cached(_pruned, folder, max_words, max_bigrams, key=(parts, max_words, max_bigrams)))
+        return cls(
+            *cached(_pruned, folder, files, max_words, max_bigrams, key=(parts, max_words, max_bigrams))
+        )
 
     def files(self) -> dict[str, bytes]:
         """The files that `load` looks for, by their paths within a folder."""
         tables = zip(SCHEMAS, (self.words, self.bigrams), strict=True)
-        return {f"{DECODER}/{name}.parquet": parquet_bytes(table, "zstd") for name, table in tables}
+        return {f"{DECODER}/{name}.parquet": parquet_bytes(table) for name, table in tables}
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the model to folder/decoder, where `load` finds it."""
@@ -109,7 +113,8 @@ def _version(part: Location) -> object:
     return part.resolve(), part.stat().st_size, part.stat().st_ctime_ns
 
 
-def _pruned(folder: Location, max_words: int, max_bigrams: int) -> tuple[pa.Table, pa.Table]:
+def _pruned(folder: Location, files: Files, max_words: int, max_bigrams: int) -> tuple[pa.Table, pa.Table]:
+    require_sound(folder, only(files, *(f"{table}.parquet" for table in SCHEMAS)))
     return prune(
         lambda table, columns: read_batches(folder / f"{table}.parquet", columns), max_words, max_bigrams
     )

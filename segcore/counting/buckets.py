@@ -111,7 +111,7 @@ def _subset(counts: Counts, words: Array, grams: list[Grams], local_ids: Array) 
     word_counts[columns[0]], documents[columns[0]] = counts.word_counts[words], counts.documents[words]
     narrow = [Grams(tuple(map(_narrow, each.ids)), _narrow(each.counts)) for each in grams]
     kept = counts.words.take(used[:size])
-    return Counts(kept, _narrow(word_counts), _narrow(documents), narrow, counts.tokens)
+    return Counts(kept, _narrow(word_counts), _narrow(documents), narrow, counts.tokens, counts.role)
 
 
 def _narrow(values: Array) -> Array:

@@ -10,10 +10,13 @@ from segcore.counting.sentences import sentence_stream
 from segcore.counting.tally import Grams, Tally
 from segcore.counting.vocabulary import BOUNDARY, Vocabulary, with_room
 from segcore.cutting.spans import Spans
+from segcore.errors import SegcoreError
 
 MAX_GRAMS = 4_800_000  # the limits at which a task flushes; they keep a worker under 1 GB
 MAX_WORDS = 1_700_000
 MAX_WORD_BYTES = 64 << 20
+
+NEW, EARLIER, REMOVED = range(3)  # what some counts are to a sum: the removed ones are subtracted
 
 
 class Counts(NamedTuple):
@@ -29,6 +32,7 @@ class Counts(NamedTuple):
     documents: Array
     grams: list[Grams]  # bigrams, and perhaps trigrams
     tokens: int
+    role: int = NEW
 
 
 class Counter:
@@ -36,11 +40,12 @@ class Counter:
         self._vocabulary = Vocabulary()
         self._words = np.zeros((1, 3), np.int64)  # by id: count, documents, the last document it was in
         self._tallies = [Tally(length) for length in range(2, order + 1)]
+        self._removed: dict[int, Tally] = {}  # by the n-grams' length
         self._tokens = self._documents = 0
 
     @property
     def is_full(self) -> bool:
-        has_many_grams = sum(map(len, self._tallies)) >= MAX_GRAMS
+        has_many_grams = sum(map(len, [*self._tallies, *self._removed.values()])) >= MAX_GRAMS
         return (
             has_many_grams
             or len(self._vocabulary) >= MAX_WORDS
@@ -69,16 +74,32 @@ class Counter:
     def add_counts(self, counts: Counts) -> None:
         ids = self._vocabulary.add_words(counts.words)
         self._words = with_room(self._words, len(self._vocabulary))
-        counted = np.flatnonzero(counts.word_counts)
-        self._words[ids[counted], 0] += counts.word_counts[counted].astype(np.int64)
-        self._words[ids[counted], 1] += counts.documents[counted].astype(np.int64)
-        self._tokens += counts.tokens
+        counted, sign = np.flatnonzero(counts.word_counts), -1 if counts.role == REMOVED else 1
+        self._words[ids[counted], 0] += sign * counts.word_counts[counted].astype(np.int64)
+        self._words[ids[counted], 1] += sign * counts.documents[counted].astype(np.int64)
+        self._tokens += sign * counts.tokens
         for grams in counts.grams:
-            self._tallies[len(grams.ids) - 2].add(tuple(ids[local] for local in grams.ids), grams.counts)
+            length = len(grams.ids)
+            if sign < 0 and length not in self._removed:
+                self._removed[length] = Tally(length)
+            tally = self._removed[length] if sign < 0 else self._tallies[length - 2]
+            tally.add(tuple(ids[local] for local in grams.ids), grams.counts)
 
     def counts(self) -> Counts:
         words = self._words[: len(self._vocabulary)]
         grams = [tally.grams() for tally in self._tallies]
+        for length, removed in self._removed.items():
+            (ids, amounts), taken = grams[length - 2], removed.get(grams[length - 2].ids)
+            if (
+                (words[:, :2] < 0).any()
+                or (taken > amounts).any()
+                or taken.sum() != removed.grams().counts.sum()
+            ):
+                raise SegcoreError(
+                    "The counts that are to be taken out are not all in the tables, so nothing was written. "
+                    "Please report this fault in segcore."
+                )
+            grams[length - 2] = Grams(ids, amounts - taken).take(np.flatnonzero(amounts > taken))
         return Counts(self._vocabulary.words(), words[:, 0].copy(), words[:, 1].copy(), grams, self._tokens)
 
 

@@ -28,6 +28,7 @@ from segcore.dictionary.entries import (
 from segcore.dictionary.files import read_entries
 from segcore.errors import SegcoreError
 from segcore.formats import names
+from segcore.formats.checksums import only, require_sound
 from segcore.formats.locations import Location, PathLike, location_of
 from segcore.formats.runs import find_run
 
@@ -104,11 +105,12 @@ class Dictionary:
 
 
 def _read(path: Location, encoding: str) -> Dictionary:
-    source, origin = find_run(path), None
-    if (source / names.DICTIONARY).exists():
-        source, origin = source / names.DICTIONARY, source
-    elif (source / names.table_file(1)).exists():
-        source /= names.table_file(1)
+    (folder, files), source, origin = find_run(path), path, None
+    if names.DICTIONARY in files or (folder / names.DICTIONARY).exists():
+        source, origin = folder / names.DICTIONARY, folder
+    elif (folder / names.table_file(1)).exists():
+        source = folder / names.table_file(1)
+    require_sound(folder, only(files, source.name))
     entries = read_entries(source, encoding)
     if not len(entries) or not (frequencies_of(entries, missing=1).all() or len(in_force(entries))):
         raise SegcoreError(

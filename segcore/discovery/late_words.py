@@ -41,6 +41,16 @@ def from_evidence(words: pa.Array, counts: CountTables, survey: Survey, is_find:
     return pa.table([words, documents - tabled_documents(words, counts), unseen], schema=SCHEMA)
 
 
+def without_night(rows: pa.Table, night: CountTables, survey: Survey | None, share: float) -> pa.Table:
+    """The rows once the tables have lost a night, which had this share of the records and this survey."""
+    words, documents = column(rows, "word"), column(rows, "documents").to_numpy()
+    if survey is not None:
+        untabled = column(from_evidence(words, night, survey, np.ones(len(words), bool)), "documents")
+        documents = documents - np.clip(untabled.to_numpy(), 0, np.maximum(documents, 0))
+    unseen = np.rint(column(rows, "unseen").to_numpy() * (1 - share)).astype(np.int64)
+    return pa.table([words, documents, unseen], schema=SCHEMA)
+
+
 def tabled_documents(words: pa.Array, counts: CountTables) -> Array:
     """What the words table has for each word, as it is spelt."""
     documents = np.zeros(len(words) + 1, np.int64)

@@ -3,11 +3,14 @@
 Reviews and user dictionaries never change it. They apply on top, so they change only the words they name.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from segcore.compiling.jit import Array
+from segcore.counting.fading import Faded
 from segcore.cutting.lexicon import find_words, index_words
 from segcore.dictionary.entries import column
 from segcore.dictionary.layering import whole_in_base
@@ -36,11 +39,13 @@ def kept_in(folder: Location) -> pa.Table:
 
 def look_up(words: pa.Array, counts: CountTables, fold: bool) -> Array:
     """What the words table has for each word, in any of its spellings."""
-    if not len(words):
-        return np.zeros(0, np.int64)
+    return _summed(words, counts.batches(), fold, np.int64) if len(words) else np.zeros(0, np.int64)
+
+
+def _summed(words: pa.Array, batches: Iterable[pa.RecordBatch], fold: bool, kind: type) -> Array:
     lexicon, nodes = index_words(words, fold)
-    by_node = np.zeros(len(lexicon.links), np.int64)
-    for batch in counts.batches():
+    by_node: Array = np.zeros(len(lexicon.links), kind)
+    for batch in batches:
         np.add.at(by_node, find_words(lexicon, batch["word"]), batch["count"].to_numpy())
     return by_node[nodes]
 
@@ -85,7 +90,21 @@ def entered(words: pa.Array, generation: int, offsets: Array, tokens_before: int
     return pa.table(columns, schema=SCHEMA)
 
 
-def for_estimation(roster: pa.Table, counts: CountTables, fold: bool) -> pa.Table:
-    seen = look_up(column(roster, "word"), counts, fold) + column(roster, "offset").to_numpy()
+def without_night(roster: pa.Table, generation: int, tokens: int) -> pa.Table:
+    """The roster once the tables have lost the tokens that a generation counted."""
+    entered, before = column(roster, "generation").to_numpy(), column(roster, "tokens_before").to_numpy()
+    offsets = column(roster, "offset").to_numpy() * (entered != generation)
+    columns = [roster["word"], entered, offsets, np.maximum(before - tokens * (entered > generation), 0)]
+    return pa.table(columns, schema=SCHEMA)
+
+
+def for_estimation(roster: pa.Table, counts: CountTables, fold: bool, faded: Faded | None = None) -> pa.Table:
+    words, offsets = column(roster, "word"), column(roster, "offset").to_numpy()
+    seen = np.maximum(look_up(words, counts, fold) + offsets, 0)
     tokens = np.maximum(counts.totals.tokens - column(roster, "tokens_before").to_numpy(), 1)
-    return pa.table([roster["word"], roster["generation"], seen, seen / tokens], schema=DISCOVERED_SCHEMA)
+    shares = seen / tokens
+    if faded and len(words):
+        weights, factors = faded.of_latest(tokens)
+        faded_counts = _summed(words, faded.words.to_batches(), fold, np.float64) + offsets * factors
+        shares = np.maximum(faded_counts, 0) / np.maximum(weights, 1)
+    return pa.table([words, roster["generation"], seen, shares], schema=DISCOVERED_SCHEMA)

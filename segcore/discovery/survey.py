@@ -13,8 +13,6 @@ from segcore.formats import names
 from segcore.formats.locations import Location
 from segcore.formats.parquet import parquet_bytes, read_table
 
-FILES = (names.EVIDENCE, names.PIECES, names.SURVEY_USER)
-
 
 class Survey(NamedTuple):
     evidence: Evidence
@@ -27,23 +25,27 @@ class Survey(NamedTuple):
 
     @classmethod
     def kept_in(cls, run: Location) -> "Survey | None":
-        """Read a run's survey, if it has one.
-
-        Runs of 0.1.0 lack survey-user.parquet, and use their own user words.
-        """
+        """Read a run's survey, if it has one."""
         if not (run / names.EVIDENCE).exists():
             return None
-        has_user = (run / names.SURVEY_USER).exists()
-        return cls(
-            Evidence.of(read_table(run / names.EVIDENCE)),
-            PieceCounts.from_table(read_table(run / names.PIECES)),
-            read_entries(run / names.SURVEY_USER) if has_user else Layers.kept_in(run).user,
-        )
+        return cls.blank(user_words_of(run)).plus_kept_in(run)
+
+    def plus_kept_in(self, folder: Location) -> "Survey":
+        """The survey with the evidence in a run's or a night's folder added."""
+        more, pieces = (read_table(folder / name) for name in names.SURVEY)
+        return self.plus(Evidence.of(more), PieceCounts.from_table(pieces))
 
     def plus(self, more: Evidence, pieces: PieceCounts) -> "Survey":
         both = evidence.merge([self.evidence.table(), more.table()]) if len(self.evidence.words) else more
         return Survey(evidence.strongest(both, evidence.MAX_CANDIDATES), self.pieces.plus(pieces), self.user)
 
     def files(self) -> dict[str, bytes]:
-        tables = (self.evidence.table(), self.pieces.table(), self.user)
-        return {name: parquet_bytes(table, "zstd") for name, table in zip(FILES, tables, strict=True)}
+        """The evidence and the pieces. Sorted examples overlap their neighbours, and so compress well."""
+        tables = (self.evidence.table().sort_by("example"), self.pieces.table())
+        return dict(zip(names.SURVEY, map(parquet_bytes, tables), strict=True))
+
+
+def user_words_of(run: Location) -> pa.Table:
+    """The user words that a run's survey is cut with. Runs of 0.1.0 have no such file, and use their own."""
+    has_file = (run / names.SURVEY_USER).exists()
+    return read_entries(run / names.SURVEY_USER) if has_file else Layers.kept_in(run).user

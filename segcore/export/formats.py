@@ -13,7 +13,7 @@ from segcore.formats.tables import CountTables
 
 
 def export(
-    source: PathLike,
+    source: PathLike | CountTables,
     settings: ExportSettings,
     *,
     base: Dictionary | None = None,
@@ -34,4 +34,5 @@ def export(
         "csv": tables.csv,
         "arpa": arpa.arpa,
     }
-    return formats[settings.format](ExportSource(CountTables.open(source), settings, base))
+    counts = source if isinstance(source, CountTables) else CountTables.open(source)
+    return formats[settings.format](ExportSource(counts, settings, base))

@@ -2,12 +2,13 @@
 
 import re
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 START, END = "<s>", "</s>"  # the sentence markers in the count tables
 RUN_NAME = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{8}")
 
 # In a store
-COMMITS, RUNS, LOGS = "commits", "runs", "_logs"
+COMMITS, RUNS, NIGHTS, VERDICTS = "commits", "runs", "nights", "verdicts"
+LOGS, COPIES, SEEN = "_logs", "_copies", "_seen.json"
 DICT_TXT = "dict.txt"
 
 # In a counts folder, and so in a run
@@ -17,16 +18,21 @@ REJECTS = "rejects.parquet"
 BASE, USER = "base.parquet", "user.parquet"
 
 # In a run
-DICTIONARY, LEDGER, REPORT = "dictionary.parquet", "inputs.parquet", "report.html"
+DICTIONARY, REPORT = "dictionary.parquet", "report.html"
+INPUTS, TEXTS, FADED = "inputs.parquet", "texts.parquet", "faded.parquet"
 CUT_WITH, DECODER = "cut-with", "decoder"
 ROSTER, DECISIONS, LATE_WORDS = "discovered.parquet", "decisions.parquet", "late-words.parquet"
 CANDIDATES, REVIEW = "candidates.parquet", "review.txt"
 EVIDENCE, PIECES, SURVEY_USER = "evidence.parquet", "pieces.parquet", "survey-user.parquet"
+LAYERS = (BASE, USER, DECISIONS)
+SURVEY = (EVIDENCE, PIECES)  # only the current run needs these, and the nights' own give them again
+FOR_PEOPLE = (REPORT, LOG, REJECTS, CANDIDATES, REVIEW)  # nothing is built on these
 
 
 def table_file(order: int) -> str:
     return f"{TABLES[order]}.parquet"
 
 
-def manifest_name(generation: int) -> str:
-    return f"{COMMITS}/{generation:06d}.json"
+def record_name(series: str, number: int) -> str:
+    """The path of a numbered record in COMMITS or VERDICTS."""
+    return f"{series}/{number:06d}.json"

@@ -49,7 +49,7 @@ def parts_of(table: Location) -> list[Location]:
     raise SegcoreError(f"{table} has no Parquet files. Restore it from a copy, or make it again.")
 
 
-def parquet_bytes(table: pa.Table, compression: str = "snappy") -> bytes:
+def parquet_bytes(table: pa.Table, compression: str = "zstd") -> bytes:
     """A small table as one file."""
     import pyarrow.parquet as pq
 

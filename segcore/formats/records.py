@@ -1,16 +1,32 @@
 """summary.json, the manifests and the records of attempts, as types. Their fields are the keys on disk."""
 
+import re
+import zlib
 from datetime import UTC, datetime
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import msgspec
 from msgspec import UNSET, Struct, UnsetType, field
 
 from segcore.errors import SegcoreError
+from segcore.formats.checksums import Files
 from segcore.formats.locations import Location
 from segcore.formats.names import FORMAT_VERSION, TABLES
 
 Verdict = Literal["published", "held", "staged"]
+Action = Literal["refresh", "promote", "rollback", "forget"]
+
+_SEAL = re.compile(rb'\{"crc32": (\d+),')
+
+
+class Damaged(SegcoreError):
+    """A record is missing or cannot be read. `sentence` says so without the remedy."""
+
+    def __init__(self, sentence: str) -> None:
+        super().__init__(
+            f"{sentence} Restore it from a copy. For a store, `segcore verify STORE` gives other remedies."
+        )
+        self.sentence = sentence
 
 
 def now() -> str:
@@ -18,28 +34,41 @@ def now() -> str:
 
 
 class Record(Struct, frozen=True, kw_only=True):
-    """A JSON file that carries the format version."""
+    """A JSON file that carries the format version. A sealed one opens with the CRC-32 of the rest."""
+
+    IS_SEALED: ClassVar[bool] = False
+    INDENT: ClassVar[int | None] = 2
 
     format_version: int = FORMAT_VERSION
 
     @classmethod
     def load(cls, path: Location) -> Self:
+        if not path.exists():
+            raise Damaged(f"{path} is missing.")
         data = path.read_bytes()
         try:
-            version = int(msgspec.json.decode(data)["format_version"])
-            if version <= FORMAT_VERSION:
+            if (version := msgspec.json.decode(data, type=_Version).format_version) <= FORMAT_VERSION:
+                if seal := _SEAL.match(data):
+                    is_sound = int(seal[1]) == zlib.crc32(data[seal.end() :])
+                else:
+                    is_sound = version == 1 or not cls.IS_SEALED
+                if not is_sound:
+                    raise ValueError("it fails its checksum")
                 return msgspec.json.decode(data, type=cls)
-        except (msgspec.MsgspecError, ValueError, KeyError, TypeError) as error:
-            raise SegcoreError(
-                f"{path} is damaged, or was not written by segcore ({error}). Restore it from a copy."
-            ) from None
+        except (msgspec.MsgspecError, ValueError) as error:
+            raise Damaged(f"{path} is damaged, or was not written by segcore ({error}).") from None
         raise SegcoreError(
             f"{path} has format version {version}, and this segcore reads up to {FORMAT_VERSION}. "
             "Upgrade segcore."
         )
 
     def to_bytes(self) -> bytes:
-        return json_text(self, indent=2).encode(errors="replace") + b"\n"
+        data = json_text(self, self.INDENT).encode(errors="replace") + b"\n"
+        return b'{"crc32": %d,%s' % (zlib.crc32(data[1:]), data[1:]) if self.IS_SEALED else data
+
+
+class _Version(Struct):
+    format_version: int
 
 
 def json_text(value: Any, indent: int | None = None) -> str:
@@ -50,7 +79,7 @@ def json_text(value: Any, indent: int | None = None) -> str:
 
 
 class Settings(Struct, frozen=True, kw_only=True):
-    """The settings that shaped a result. The last four are a refresh's."""
+    """The settings that shaped a result. The last five are a refresh's."""
 
     segmented: bool = False
     fold: bool = True
@@ -70,6 +99,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     iterations: int = 1
     table: str | None = None
     discover: bool = False
+    half_life: float | None = None
 
 
 class Inputs(Struct, frozen=True, kw_only=True):
@@ -162,6 +192,8 @@ class Summary(Record, frozen=True, kw_only=True):
     times: Times = Times()
     top_words: list[tuple[str, int]] = []
     dictionary: DictionaryFacts = DictionaryFacts()
+    files: Files = {}  # the folder's other files; format 1 lists none
+    withheld: int = 0  # the permission bits that files which quote the corpus must lack
 
 
 class Check(Struct, frozen=True):
@@ -204,14 +236,28 @@ class Discovery(Struct, frozen=True, kw_only=True):
     dropped_words: list[str] = []
 
 
+class Night(Struct, frozen=True, kw_only=True):
+    """The counts, and any evidence of new words, of the text that one run read."""
+
+    name: str  # that run's
+    folder: str  # relative to the store; a run that added to no other has them in its own folder
+    files: Files
+    read: Read = Read()
+    settings: Settings = Settings()
+
+
 class RunSummary(Summary, frozen=True, kw_only=True):
     """What `refresh` writes last in a run's folder."""
+
+    IS_SEALED = True
 
     parent: int  # the generation that was current when the run began, or 0
     incremental: bool
     recipe: str  # a hash of everything but the text that the result depends on
     batches: list[str] = []  # the names of all those in the tables
-    row_sources: list[str] = []  # the counted tables and DataFrames, which no ledger lists
+    nights: list[Night] = []  # those that can be forgotten, oldest first
+    settled: Night | None = None  # the evidence of all earlier ones together
+    restores: int | None = None  # for a rollback's run, the generation that it is made from
     log_likelihoods: list[float]
     discovery: Discovery
     history: list[HistoryEntry]
@@ -229,17 +275,21 @@ class RunSummary(Summary, frozen=True, kw_only=True):
 class Manifest(Record, frozen=True, kw_only=True):
     """Publishes a run as a generation."""
 
+    IS_SEALED = True
+
     generation: int
     parent: int | None
     run: str  # relative to the store
     commit: str  # random, so that a writer knows its own manifest
     time: str
-    action: Literal["refresh", "promote", "rollback"]
+    action: Action
     restores: int | None = None
     undoes: list[int] = []
     settings: Settings
     incremental: bool
     totals: Totals
+    files: Files = {}  # all that the run's folder holds; format 1 lists none
+    withheld: int = 0  # the permission bits that STORE/dict.txt must lack
 
 
 class Attempt(Record, frozen=True, kw_only=True):

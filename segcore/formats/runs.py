@@ -5,20 +5,41 @@ from typing import TypeVar
 
 from segcore.errors import SegcoreError
 from segcore.formats import names
+from segcore.formats.checksums import Files
 from segcore.formats.locations import Location, names_in
-from segcore.formats.records import Manifest
+from segcore.formats.records import Damaged, Manifest, Record, Summary
 
 AnyLocation = TypeVar("AnyLocation", bound=Location)
+AnyRecord = TypeVar("AnyRecord", bound=Record)
 
 
 def is_store(folder: Location) -> bool:
     return (folder / names.COMMITS).is_dir() or (folder / names.RUNS).is_dir()
 
 
+def numbers_in(store: Location, series: str) -> list[int]:
+    """The numbers of a series of records, oldest first. One of which only the copy is left counts too."""
+    if not is_store(store):
+        return []
+    listed = [*names_in(store / series), *names_in(store / names.COPIES / series)]
+    return sorted({int(name[:-5]) for name in listed if re.fullmatch(r"\d{6,}\.json", name)})
+
+
+def read_record(kind: type[AnyRecord], store: Location, series: str, number: int) -> AnyRecord:
+    """Read a numbered record, or its copy if it is damaged."""
+    name = names.record_name(series, number)
+    try:
+        return kind.load(store / name)
+    except Damaged as damage:
+        try:
+            return kind.load(store / names.COPIES / name)
+        except Damaged:
+            raise damage from None
+
+
 def generations(store: Location) -> list[int]:
     """The numbers of the store's manifests, oldest first."""
-    found = (re.fullmatch(r"(\d{6,})\.json", name) for name in names_in(store / names.COMMITS))
-    return sorted(int(match[1]) for match in found if match)
+    return numbers_in(store, names.COMMITS)
 
 
 def split_generation(path: AnyLocation) -> tuple[AnyLocation, int | None]:
@@ -39,20 +60,24 @@ def find_manifest(store: Location, number: int | None = None) -> Manifest:
         )
     if number is not None and number not in numbers:
         raise SegcoreError(f"{store} has no generation {number}. `segcore status` lists them.")
-    return Manifest.load(store / names.manifest_name(number or numbers[-1]))
+    return read_record(Manifest, store, names.COMMITS, number or numbers[-1])
 
 
-def find_run(path: AnyLocation) -> AnyLocation:
-    """The folder of the run that a store or STORE@N stands for. Any other path is returned as it is."""
+def find_run(path: AnyLocation) -> tuple[AnyLocation, Files]:
+    """The folder of the run that a store or STORE@N stands for, and the checksums of its files.
+
+    Any other path is returned as it is, with the checksums in its summary if it has one.
+    """
     store, number = split_generation(path)
-    return run_of(store, number) if is_store(store) else path
+    if not is_store(store):
+        return path, Summary.load(path / names.SUMMARY).files if (path / names.SUMMARY).exists() else {}
+    manifest = find_manifest(store, number)
+    if number is not None and not (store / manifest.run).exists():
+        raise pruned(number)
+    return store / manifest.run, manifest.files
 
 
-def run_of(store: AnyLocation, number: int | None = None) -> AnyLocation:
-    """The folder of a generation's run, by default the current one's."""
-    run = store / find_manifest(store, number).run
-    if number is not None and not (run / names.SUMMARY).exists():
-        raise SegcoreError(
-            f"The run of generation {number} has been pruned. `segcore status` shows which are kept."
-        )
-    return run
+def pruned(number: int) -> SegcoreError:
+    return SegcoreError(
+        f"The run of generation {number} has been pruned. `segcore status` shows which are kept."
+    )

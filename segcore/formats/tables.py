@@ -1,7 +1,7 @@
 """The count tables: their columns, and the one way that they are read."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from segcore.errors import SegcoreError, UsageError
 from segcore.formats import names
+from segcore.formats.checksums import Files, damage_error, only, require_sound, without
 from segcore.formats.locations import Location, PathLike, location_of
 from segcore.formats.names import END, START, TABLES
 from segcore.formats.parquet import BATCH_ROWS, read_batches
@@ -24,6 +25,7 @@ SCHEMAS = {
 REJECTS_SCHEMA = pa.schema([("file", pa.string()), ("reason", pa.string()), ("record", pa.binary())])
 KEYS = {1: ["word"], 2: ["w1", "w2"], 3: ["w1", "w2", "w3"]}
 _MAX_COUNT = 10**18
+_UNREAD = (*names.FOR_PEOPLE, names.DICT_TXT, names.INPUTS, names.TEXTS, *names.SURVEY)
 
 
 @dataclass(frozen=True)
@@ -34,18 +36,23 @@ class CountTables:
     settings: Settings
     totals: Totals
     folder: Location | None = None
+    withheld: int = 0  # the permission bits that anything which quotes these tables must lack
+    unchecked: dict[int, Files] = field(default_factory=dict)  # by order, until the table is first read
 
     @classmethod
     def open(cls, path: PathLike) -> "CountTables":
-        """Open the tables of a counts folder, a store or STORE@N. They are whole if the summary is there."""
-        folder = find_run(location_of(path))
-        if not (folder / names.SUMMARY).exists():
+        """Open the tables of a counts folder, a store or STORE@N. What is read is checked for damage."""
+        folder, files = find_run(location_of(path))
+        if not files and not (folder / names.SUMMARY).exists():
             problem = f"has no {names.SUMMARY}" if folder.exists() else "does not exist"
             raise SegcoreError(
                 f"{folder} {problem}. Give a store, or a folder that `segcore count` has finished."
             )
+        require_sound(folder, without(files, *map(names.table_file, TABLES), *_UNREAD))
         summary = Summary.load(folder / names.SUMMARY)
-        return cls.in_folder(folder, summary.settings, summary.totals)
+        counts = replace(cls.in_folder(folder, summary.settings, summary.totals), withheld=summary.withheld)
+        counts.unchecked.update({order: only(files, names.table_file(order)) for order in counts.tables})
+        return counts
 
     @classmethod
     def in_folder(cls, folder: Location, settings: Settings, totals: Totals) -> "CountTables":
@@ -94,7 +101,28 @@ class CountTables:
         table, columns = self.tables[order], list(columns or [*KEYS[order], "count"])
         if isinstance(table, pa.Table):
             return iter(table.select(columns).to_batches(BATCH_ROWS))
+        if files := self.unchecked.get(order):
+            require_sound(self.file(""), files)
+        elif files is not None and (problem := self.shortfall(order)):
+            raise damage_error(problem)
+        self.unchecked.pop(order, None)
         return read_batches(table, columns)
+
+    def shortfall(self, order: int) -> str | None:
+        """A sentence if a table disagrees with the totals. It is the test for format 1, with no checksums."""
+        sizes = [
+            (len(rows), rows[0].to_numpy().sum()) for rows in read_batches(self.tables[order], ["count"])
+        ]
+        found = [sum(size[at] for size in sizes) for at in (0, 1)]
+        due = [self.totals.rows[TABLES[order]], self.totals.tokens + self.totals.sentences * (order > 1)]
+        return (
+            None
+            if found == due
+            else (
+                f"{self.tables[order]} is damaged, or has lost a part: its {found[0]:,} rows add up to "
+                f"{found[1]:,}, where {due[0]:,} rows added up to {due[1]:,}."
+            )
+        )
 
     def rows(self, order: int, min_count: int = 1) -> pa.Table:
         """The rows of one table that have at least this count, with all their columns."""

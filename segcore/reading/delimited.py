@@ -6,7 +6,7 @@ import itertools
 import re
 import statistics
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import orjson
@@ -34,23 +34,21 @@ _DIGIT = re.compile(r"\d")
 
 
 def read_rows(
-    file: str, blocks: Iterator[bytes], settings: ReadSettings, with_fields: bool
+    file: str, blocks: Iterator[bytes], settings: ReadSettings, with_fields: bool, opening: bytes = b""
 ) -> Iterator[Records]:
-    """Parse a CSV or TSV file.
+    """Parse a CSV or TSV file. Blocks that start further in need its `opening` block, for the header.
 
     Undecodable bytes become lone surrogates, so that their whole row is rejected.
     """
     csv.field_size_limit(MAX_RECORD_BYTES)
-    decoded = (block.decode(settings.encoding, "surrogateescape") for block in blocks)
-    lines = itertools.chain.from_iterable(io.StringIO(text, newline="") for text in decoded)
-    is_tsv = settings.format_of(file) == "tsv"
-    filled = itertools.dropwhile(_is_preamble, lines)
+    lines, is_tsv = _lines_of(blocks, settings.encoding), settings.format_of(file) == "tsv"
+    filled = itertools.dropwhile(_is_preamble, _lines_of([opening], settings.encoding) if opening else lines)
     if not (head := list(itertools.islice(filled, _HEAD_LINES))):
         return
     head[0] = head[0].lstrip("\ufeff")
     find_layout = _named_layout if settings.header else _numbered_layout
     delimiter, names, positions = find_layout(file, head, "\t" if is_tsv else ",", settings)
-    lines = itertools.chain(head[settings.header :], filled)
+    lines = lines if opening else itertools.chain(head[settings.header :], filled)
 
     rows: list[list[str]] = []
     rejects: list[Reject] = []
@@ -73,6 +71,11 @@ class _Layout(NamedTuple):
     delimiter: str
     names: list[str]
     positions: list[int]  # of the text columns
+
+
+def _lines_of(blocks: Iterable[bytes], encoding: str) -> Iterator[str]:
+    decoded = (block.decode(encoding, "surrogateescape") for block in blocks)
+    return itertools.chain.from_iterable(io.StringIO(text, newline="") for text in decoded)
 
 
 def _is_preamble(line: str) -> bool:

@@ -5,6 +5,7 @@ Modules that need pyarrow.compute are imported on use, to keep the start of `seg
 
 import itertools
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -15,35 +16,44 @@ from segcore.reading.settings import ReadSettings
 from segcore.reading.streams import line_blocks
 
 
-def records_in_chunks(
-    file: str,
-    chunks: Iterator[bytes],
-    settings: ReadSettings,
-    *,
-    with_fields: bool = False,
-    format: str | None = None,
-    stripe: slice = slice(None),
-) -> Iterator[Records]:
-    """The records in a file's bytes. Chunks that start further in need the `format` that its head gave.
+class Blocks(NamedTuple):
+    """A file, or some of it, as blocks of whole lines."""
 
-    `stripe` chooses among the blocks of lines, so that several tasks can share a compressed file.
-    """
+    file: str
+    format: str
+    encoding: str
+    lines: Iterator[bytes]
+    opening: bytes = b""  # the file's first block, which has any header, if `lines` start further in
+
+
+def blocks_in_chunks(
+    file: str, chunks: Iterator[bytes], settings: ReadSettings, format: str | None = None
+) -> Blocks:
+    """The blocks in a file's bytes. Chunks that start further in need the `format` that its head gave."""
     if format is None:
         head = next(chunks, b"")
         format, chunks = decide_format(file, head, settings), itertools.chain([head], chunks)
-    encoding = settings.encoding
     if format == JSON_DOCUMENT:
         from segcore.reading.json_document import as_json_lines
 
-        chunks, format, encoding = as_json_lines(file, chunks, encoding), "jsonl", "utf-8"
-    blocks = itertools.islice(line_blocks(chunks), stripe.start, None, stripe.step)
-    batches: Iterator[Records] = (Records(file, *decode_block(block, encoding)) for block in blocks)
+        return Blocks(file, format, "utf-8", line_blocks(as_json_lines(file, chunks, settings.encoding)))
+    return Blocks(file, format, settings.encoding, line_blocks(chunks))
+
+
+def records_in_chunks(file: str, chunks: Iterator[bytes], settings: ReadSettings) -> Iterator[Records]:
+    """The records in a whole file's bytes."""
+    return records_in_blocks(blocks_in_chunks(file, chunks, settings), settings)
+
+
+def records_in_blocks(blocks: Blocks, settings: ReadSettings, with_fields: bool = False) -> Iterator[Records]:
+    file, format, encoding, lines, opening = blocks
+    batches: Iterator[Records] = (Records(file, *decode_block(block, encoding)) for block in lines)
     if format in ("csv", "tsv"):
         from segcore.reading.delimited import read_rows
 
-        batches = read_rows(file, blocks, settings, with_fields)
-    elif format == "jsonl":
-        batches = (_from_json(lines, settings, with_fields) for lines in batches)
+        batches = read_rows(file, lines, settings, with_fields, opening)
+    elif format in ("jsonl", JSON_DOCUMENT):
+        batches = (_from_json(objects, settings, with_fields) for objects in batches)
     elif format == PAGE:
         batches = _as_one_record(file, list(batches))
     elif format != "text":

@@ -10,7 +10,6 @@ from segcore.errors import SegcoreError
 from segcore.reading.settings import ReadSettings
 
 MAX_KEPT_BYTES = 1 << 20  # of a rejected record
-SKETCH_SIZE = 8
 
 UNDECODABLE = "not valid {}"
 TOO_LONG = "longer than 64 MB"
@@ -57,8 +56,6 @@ class FileLog:
     text_bytes: int = 0
     rejected: Counter[str] = field(default_factory=Counter)
     example: Reject | None = None
-    sketch: list[int] = field(default_factory=list)  # the lowest hashes of its records
-    echoes: set[int] = field(default_factory=set)  # hashes of its records that were being watched for
     sampled: int = 0
     marked_up: int = 0  # of the sampled records
 
@@ -68,8 +65,6 @@ class FileLog:
         self.text_bytes += other.text_bytes
         self.rejected.update(other.rejected)
         self.example = self.example or other.example
-        self.sketch = sorted({*self.sketch, *other.sketch})[:SKETCH_SIZE]
-        self.echoes |= other.echoes
         self.sampled += other.sampled
         self.marked_up += other.marked_up
 

@@ -123,11 +123,14 @@ def line_blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
         yield b"".join([*pending, b"\n"])
 
 
-def range_reader(file: Any, start: int, end: int) -> Callable[[int], bytes]:
-    """Reads the lines that start within a range of bytes, so that adjacent ranges share no line."""
-    stop = _next_line(file, end)
+def range_reader(file: Any, start: int, end: int, size: int) -> Callable[[int], bytes]:
+    """Reads the lines that start within a range of bytes, so that adjacent ranges share no line.
+
+    Nothing is read past `size`, so every pass over a file that is being written sees the same text.
+    """
+    stop = size if end >= size else min(_next_line(file, end), size)
     file.seek(_next_line(file, start))
-    return lambda size: file.read(max(0, min(size, stop - file.tell())))
+    return lambda most: file.read(max(0, min(most, stop - file.tell())))
 
 
 def _next_line(file: Any, offset: int) -> int:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from segcore.formats.records import HistoryEntry
+from segcore.masking import masked, masked_tokens
 from segcore.report.charts import Measure, rank_plot, trend
 from segcore.report.findings import LISTED, Findings
 from segcore.report.markup import Html, card, chinese, compact, number, percent, table, tag
 
-_RECORD_CHARACTERS = 200
 _TRENDS = {
     "tokens_read": Measure("Tokens read", compact, 1, from_zero=True, bars=True),
     "dictionary_words": Measure("Dictionary words", "{:,.0f}".format, 5),
@@ -26,10 +26,16 @@ def corpus_cards(findings: Findings) -> Iterator[tuple[str, Html]]:
 def _collocations(findings: Findings) -> Html:
     pairs = findings.profile.collocations()
     if not len(pairs):
+        if not findings.summary.read.tokens:
+            return card("Collocations", "This run read no text.")
         return card("Collocations", "No pair of Chinese words recurs often enough.")
     rows = (
         [
-            tag("bdi.cut", tag("i", row["first"]), tag("i", row["second"]), lang="zh"),
+            tag(
+                "bdi.cut",
+                [tag("i", word) for word in masked_tokens([row["first"], row["second"]])],
+                lang="zh",
+            ),
             number(row["count"]),
             number(row["probability"], ".0%"),
             number(row["significance"], ",.0f"),
@@ -48,7 +54,7 @@ def _ranks(findings: Findings) -> Html:
         "Count against rank; the dashed line is Zipf's law."
     )
     top = (
-        tag("li", chinese(word[:20]), " ", tag("small", compact(count)))
+        tag("li", chinese(masked(word)[:20]), " ", tag("small", compact(count)))
         for word, count in findings.summary.top_words[:12]
     )
     commonest = tag("ul.chips", top, aria_label="Commonest words")
@@ -89,15 +95,15 @@ def _rejects(findings: Findings) -> Html:
         tag("li", reason, " ", tag("small", f"{count:,}")) for reason, count in tallies.by_reason.items()
     )
     rows = (
-        [tag("bdi", row["file"].rpartition("/")[2], title=row["file"]), row["reason"], _record(row["record"])]
-        for row in findings.rejects
+        [tag("bdi", file.rpartition("/")[2], title=file), number(line), masked(reason)]
+        for file, line, reason in findings.rejects
     )
     files = ([tag("bdi", file), number(count)] for file, count in tallies.by_file.items())
     return card(
         "Rejected records",
-        "They were not counted. rejects.parquet has them all.",
+        "They were not counted. rejects.parquet has them all, with their text.",
         tag("ul.chips", reasons),
-        table("Rejected records", {"File": "text", "Reason": "text", "Record": "example"}, rows, total),
+        table("Rejected records", {"File": "text", "Line": "number", "Reason": "text"}, rows, total),
         tag(
             "details",
             tag("summary", "By file"),
@@ -105,8 +111,3 @@ def _rejects(findings: Findings) -> Html:
         ),
         amount=total,
     )
-
-
-def _record(data: bytes) -> Html:
-    text = data[: 4 * _RECORD_CHARACTERS + 4].decode(errors="backslashreplace")
-    return tag("code", chinese(text[:_RECORD_CHARACTERS], "…" * (len(text) > _RECORD_CHARACTERS)))

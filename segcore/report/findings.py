@@ -1,6 +1,6 @@
 """Everything that a run's report shows."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -12,6 +12,12 @@ from segcore.report.recut import Recut
 LISTED = 100  # the most rows in one of the page's tables
 
 
+class Rejected(NamedTuple):
+    file: str
+    line: int | None  # from 1
+    reason: str
+
+
 class Findings(NamedTuple):
     store: str
     run: str
@@ -19,10 +25,11 @@ class Findings(NamedTuple):
     comparison: Comparison
     sample: Recut | None  # sentences of the run's text; None if there is no earlier dictionary
     profile: Profile
-    rejects: list[dict[str, Any]]  # the first few: file, reason, record
+    rejects: list[Rejected]  # the first few
     candidates: pa.Table | None  # from discovery
 
     @property
     def earlier(self) -> str:
         """What the run is compared with."""
-        return f"generation {self.summary.parent}" if self.summary.parent else "the base dictionary"
+        number = self.summary.restores or self.summary.parent
+        return f"generation {number}" if number else "the base dictionary"

@@ -4,6 +4,8 @@ import html
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from segcore.masking import masked
+
 _VOID = {"input", "meta", "link", "br"}
 
 
@@ -38,8 +40,8 @@ def tag(name: str, /, *children: Any, **attributes: Any) -> Html:
 
 
 def chinese(*children: Any) -> Html:
-    """Mark the user's text as Chinese, so that the browser picks the right forms of its characters."""
-    return tag("bdi", *children, lang="zh")
+    """The user's text, masked, and marked as Chinese so that the browser picks the right character forms."""
+    return tag("bdi", *(masked(each) if type(each) is str else each for each in children), lang="zh")
 
 
 def number(value: float | None, form: str = ",") -> Cell:

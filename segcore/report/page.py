@@ -22,6 +22,9 @@ from segcore.wording import plural
 _CHECKS = {
     "chinese": "The text is Chinese",
     "unknown": "Unknown characters",
+    "record": "One record's share",
+    "flood": "The night's size",
+    "verdict": "Earlier verdicts",
     "size": "Corpus size",
     "history": "Incremental history",
     "rollback": "Rolled-back runs",

@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from segcore.masking import masked, masked_tokens
 from segcore.report.comparison import BASES, ratio_text
 from segcore.report.findings import LISTED, Findings
 from segcore.report.markup import Cell, Html, card, chinese, number, table, tag
@@ -165,7 +166,7 @@ def _line_cuts(line: dict[str, Any]) -> Iterator[Html]:
         list(
             zip(
                 itertools.accumulate(len(token.replace(" ", "")) for token in line[side]),
-                line[side],
+                masked_tokens(line[side]),
                 strict=True,
             )
         )
@@ -178,7 +179,7 @@ def _line_cuts(line: dict[str, Any]) -> Iterator[Html]:
 
 
 def _quote(candidate: dict[str, Any]) -> Html:
-    left, word, right = (candidate["example"] or "").partition(candidate["word"])
+    left, word, right = masked(candidate["example"] or "").partition(candidate["word"])
     return tag("div.line", chinese(left, tag("mark", word) if word else None, right))
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 
 from segcore.reading.records import FileLog
+from segcore.tasks.content import Content
+from segcore.tasks.quality import Quality
 
 
 @dataclass
@@ -13,6 +15,8 @@ class Account:
     """A task's totals. They travel beside the counts, so a task that runs twice is still counted once."""
 
     files: dict[str, FileLog] = field(default_factory=dict)
+    contents: dict[str, Content] = field(default_factory=dict)  # by file, for a ledger
+    qualities: dict[str, Quality] = field(default_factory=dict)  # by file, for the checks
     totals: Counter[str] = field(default_factory=Counter)
     rows: Counter[str] = field(default_factory=Counter)  # by table
     sample: list[str] = field(default_factory=list)  # sentences from all over the text
@@ -21,6 +25,10 @@ class Account:
     def add(self, other: "Account") -> None:
         for file, log in other.files.items():
             self.files.setdefault(file, FileLog()).add(log)
+        for file, content in other.contents.items():
+            self.contents.setdefault(file, Content()).add(content)
+        for file, quality in other.qualities.items():
+            self.qualities.setdefault(file, Quality()).add(quality)
         self.totals.update(other.totals)
         self.rows.update(other.rows)
         self.sample += other.sample

@@ -1,44 +1,50 @@
 """The two stages of a count: text to buckets of counts, and buckets to tables."""
 
+import functools
 import itertools
 import random
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from segcore.counting.buckets import home_buckets, merge, split
-from segcore.counting.counter import Counter, Counts
+from segcore.counting.counter import NEW, Counter, Counts
 from segcore.counting.kinds import count_characters, has_han
 from segcore.counting.tables import counts_of, gram_rows, word_rows
 from segcore.counting.vocabulary import BOUNDARY, hash_words
-from segcore.cutting.spans import rows_of, slices, split_on_gaps
+from segcore.cutting.spans import Spans, rows_of, slices, split_on_gaps
 from segcore.formats.names import TABLES
+from segcore.masking import masked
 from segcore.segmenter import Segmenter
 from segcore.tasks.account import Account, Output
+from segcore.tasks.quality import Quality
 from segcore.tasks.shuffle import from_shuffle, to_shuffle
 from segcore.tasks.sources import Batches, Item, Note, Shared
 
 _SENTENCE = re.compile(r"[^。！？!?\r\n]{6,80}[。！？!?]?")
 _SAMPLES_PER_BATCH = 1500
+_SENTENCES_PER_RECORD = 4
 _LONG_BATCH_BYTES = 1 << 20
 _PAIRS = 8000
+OWN = "own "  # before the name of a table of the new text alone
 
 
 class Counting(NamedTuple):
     order: int
     buckets: int
     segmented: bool
-    sample_size: int  # sentences from each task
+    sample_size: int  # sentences from each task; with none, nothing is gathered for a report or a check
+    keeps_own: bool = False  # whether the new text also gets tables of its own
 
 
 def count_text(plan: Counting, segmenter: Shared, items: Iterator[Item]) -> Iterator[pa.RecordBatch]:
     return to_shuffle(_count_text(plan, segmenter.value, items))
 
 
-def count_again(plan: Counting, batches: Batches) -> Iterator[pa.RecordBatch]:
+def count_again(plan: Counting, role: int, batches: Batches) -> Iterator[pa.RecordBatch]:
     """Put the rows of earlier tables into the same buckets as new text."""
 
     def parts() -> Iterator[tuple[int, Counts]]:
@@ -47,10 +53,24 @@ def count_again(plan: Counting, batches: Batches) -> Iterator[pa.RecordBatch]:
             counter.add_counts(counts_of(batch))
             if counter.is_full:
                 counts, counter = counter.counts(), Counter(plan.order)
-                yield from split(counts, plan.buckets)
-        yield from split(counter.counts(), plan.buckets)
+                yield from split(counts._replace(role=role), plan.buckets)
+        yield from split(counter.counts()._replace(role=role), plan.buckets)
 
     return to_shuffle(parts())
+
+
+def count_cut_lines(
+    plan: Counting, role: int, lines: list[list[str]], _: Batches
+) -> Iterator[pa.RecordBatch]:
+    """Put a few records, each given as its tokens, into the buckets."""
+    counter = Counter(plan.order)
+    for tokens in lines:
+        text, offsets = rows_of(pa.array(tokens, pa.string()))
+        spans = Spans(
+            offsets[:-1].astype(np.uint32), offsets[1:].astype(np.uint32), np.array([0, len(tokens)])
+        )
+        counter.add_tokens(text, spans, lines_only=plan.segmented)
+    return to_shuffle(split(counter.counts()._replace(role=role), plan.buckets))
 
 
 def write_buckets(plan: Counting, batches: Batches) -> Iterator[Output]:
@@ -60,21 +80,31 @@ def write_buckets(plan: Counting, batches: Batches) -> Iterator[Output]:
             for value in values():
                 yield from [value] if isinstance(value, Account) else (("rejects", rows) for rows in value)
             continue
-        for counts, repeats_words in merge(values, plan.order):
-            if not repeats_words:
-                is_own = home_buckets(hash_words(counts.words), plan.buckets) == bucket
-                own = np.flatnonzero(is_own & (counts.word_counts > 0))
-                yield from (("words", rows) for rows in word_rows(counts, own[own != BOUNDARY]))
-                if BOUNDARY in own[:1]:
-                    whole = Account()
-                    whole.totals.update(
-                        all_tokens=counts.tokens, all_sentences=int(counts.word_counts[BOUNDARY])
-                    )
-                    yield whole
-            for order in range(2, plan.order + 1):
-                yield from ((TABLES[order], rows) for rows in gram_rows(counts, order))
-            if plan.sample_size:
-                yield Account(pairs=_close_pairs(counts, max(1, _PAIRS // plan.buckets)))
+        yield from _tables(plan, bucket, values, "")
+        if plan.keeps_own:
+            yield from _tables(plan, bucket, functools.partial(_only_new, values), OWN)
+
+
+def _only_new(parts: Callable[[], Iterable[Counts]]) -> Iterator[Counts]:
+    return (part for part in parts() if part.role == NEW)
+
+
+def _tables(
+    plan: Counting, bucket: int, parts: Callable[[], Iterable[Counts]], prefix: str
+) -> Iterator[Output]:
+    for counts, repeats_words in merge(parts, plan.order):
+        if not repeats_words:
+            is_home = home_buckets(hash_words(counts.words), plan.buckets) == bucket
+            home = np.flatnonzero(is_home & (counts.word_counts > 0))
+            yield from ((f"{prefix}words", rows) for rows in word_rows(counts, home[home != BOUNDARY]))
+            if BOUNDARY in home[:1] and not prefix:
+                whole = Account()
+                whole.totals.update(all_tokens=counts.tokens, all_sentences=int(counts.word_counts[BOUNDARY]))
+                yield whole
+        for order in range(2, plan.order + 1):
+            yield from ((prefix + TABLES[order], rows) for rows in gram_rows(counts, order))
+        if plan.sample_size and not prefix:
+            yield Account(pairs=_close_pairs(counts, max(1, _PAIRS // plan.buckets)))
 
 
 def _count_text(plan: Counting, segmenter: Segmenter, items: Iterator[Item]) -> Iterator[tuple[int, object]]:
@@ -89,10 +119,16 @@ def _count_text(plan: Counting, segmenter: Segmenter, items: Iterator[Item]) -> 
         account.totals.update({f"{kind}_characters": size for kind, size in characters._asdict().items()})
         return split(counts, plan.buckets)
 
-    for text in _in_long_batches(items):
+    def measured(item: Item) -> Item:
+        if plan.sample_size and not isinstance(item, Note):
+            quality = Quality.of(item.text, segmenter.lexicon.symbols)
+            account.qualities.setdefault(item.file, Quality()).add(quality)
+        return item
+
+    for text in _in_long_batches(map(measured, items)):
         if isinstance(text, Note):
-            account.add(Account(text.logs))
-            if len(text.rejects):
+            account.add(text.account)
+            if text.rejects is not None:
                 yield next(side_buckets), text.rejects.to_batches()
             continue
         sampler.offer(text)
@@ -134,9 +170,12 @@ class _Sampler:
         wanted = int(min(len(text), _SAMPLES_PER_BATCH) * self._rate + self._random.random())
         for row in self._random.sample(range(len(text)), wanted) if self._plan.sample_size else ():
             record = text[row].as_buffer()[:1500].to_pybytes().decode(errors="ignore")
-            self.sentences += _SENTENCE.findall(record.replace(" ", "") if self._plan.segmented else record)[
-                :4
+            record = record.replace(" ", "") if self._plan.segmented else record
+            ends = [
+                found.end() for found in itertools.islice(_SENTENCE.finditer(record), _SENTENCES_PER_RECORD)
             ]
+            # Masking comes first, since a sentence may start or stop within a URL.
+            self.sentences += _SENTENCE.findall(masked(record[: ends[-1] + 80]))[: len(ends)] if ends else []
         while len(self.sentences) > self._plan.sample_size:
             self.sentences, self._rate = self.sentences[1::2], self._rate / 2
 

@@ -19,8 +19,8 @@ def segment_records(
     account = Account()
     for item in items:
         if isinstance(item, Note):
-            account.add(Account(item.logs))
-            yield from (("_rejects", rows) for rows in item.rejects.to_batches() if len(rows))
+            account.add(item.account)
+            yield from (("_rejects", rows) for rows in (item.rejects.to_batches() if item.rejects else ()))
         elif len(item.text):
             added = _token_columns(segmenter.value, item.text, with_offsets)
             account.totals.update(records=len(item.text), tokens=len(added[0].values))

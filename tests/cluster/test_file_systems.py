@@ -11,6 +11,7 @@ import sys
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from support.nights import Nights, expected, tables
 from support.tables import current_run, frequencies, rows, summary
 
 from cluster.disks import LocalDisk, RemoteDisk, counted, published
@@ -101,7 +102,7 @@ def test_nights_and_rollback(as_on_local_disk, segcore, lines, small_dictionary)
         segcore("promote", store)
         note()
         assert "Nothing to do" in segcore(*refresh, "--incremental").out  # and prunes
-        disk.put("logs/second.txt", text(lines))
+        disk.put("logs/second.txt", text(lines[::-1]))
         assert "second.txt" in segcore(*refresh, "--incremental", status=1).err
         seen.append(segcore("cut", disk / "logs/second.txt", "--dict", store).out)
         for format in ("jieba", "arpa"):
@@ -114,6 +115,40 @@ def test_nights_and_rollback(as_on_local_disk, segcore, lines, small_dictionary)
     assert (restored[2], promoted[2]) == (first[2], second[2])
     assert second[1]["records"] == len(lines)
     assert "\n辣白菜五花肉 " in f"\n{second[2]['text']}" and "\n我们 " not in second[2]["text"]
+
+
+def test_text_is_known_by_its_content(remote, route, segcore, tmp_path):
+    (tmp_path / "lines").mkdir()
+    first, grown, new, bad = map(Nights(segcore, tmp_path / "lines").lines, [3000, 2000, 500, 400])
+    night = ["refresh", remote / "logs", "--store", remote / "store", "--segmented", "--incremental"]
+    remote.put("logs/a.log", text(first))
+    segcore(*night)
+    remote.put("logs/a.log.1.gz", compressed(text(first + grown), "gzip"))
+    remote.put("logs/a.log", text(new))
+    remote.put("logs/copy.txt", text(new).replace(b"\n", b"\r\n"))
+    name = remote.put("logs/bad.txt", text(bad))
+    segcore(*night, "--half-life", 5)
+    segcore("forget", remote / "store", "--file", name)
+    remote.put("logs/bad again.txt", text(bad))
+    assert "Nothing to do" in segcore(*night, "--half-life", 5).out
+    run = current_run(remote.fetch("store"))
+    assert tables(run) == expected(first + grown + new)
+
+    segcore("verify", remote / "store")
+    part = next((run / "words.parquet").glob("part-*"))
+    name = remote.put(f"store/runs/{run.name}/words.parquet/{part.name}", part.read_bytes()[::-1])
+    assert f"{name} is damaged" in segcore(*night, status=1).err
+
+
+def test_tables_on_hdfs_are_as_private_as_the_corpus(spark, hdfs, segcore, lines, small_dictionary, tmp_path):
+    disk = RemoteDisk(f"{hdfs}/private", spark, tmp_path)
+    for night in range(2):
+        locate(disk.put(f"logs/{night}.txt", text(lines[night::2]))).set_mode(0o640)
+        options = ["--store", disk / "store", "--dict", disk.put("base.txt", small_dictionary)]
+        segcore("refresh", disk / "logs", "--incremental", *options)
+    modes = {file.path: file.access.mode for file in locate(disk / "store").walk() if hasattr(file, "access")}
+    assert {mode for path, mode in modes.items() if "/words.parquet/" in path or "report" in path} == {0o640}
+    assert modes[disk / "store/dict.txt"] == 0o644
 
 
 def test_formats_and_odd_names(as_on_local_disk, route, spark, segcore, lines, small_dictionary):

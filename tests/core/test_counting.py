@@ -59,8 +59,10 @@ def test_counts_and_probabilities_match_the_reference(seed, segmenter, monkeypat
     monkeypatch.setattr(counter, "MAX_WORDS", rng.choice([60, 10**6]))
     records = ["".join(rng.choices(PIECES, k=rng.randrange(15))) for _ in range(240)]
     plan = Counting(3, rng.choice([1, 3, 40]), False, 0)
-    earlier = reduced(plan, mapped(plan, segmenter, records[:80]))
-    batches = list(count_again(plan, [batch for table in earlier.values() for batch in table]))
+    forgotten, batches = ["".join(rng.choices(PIECES, k=9)) for _ in range(40)], []
+    for role, some in ((counter.REMOVED, forgotten), (counter.EARLIER, records[:80] + forgotten)):
+        rows = reduced(plan, mapped(plan, segmenter, some))
+        batches += count_again(plan, role, [batch for table in rows.values() for batch in table])
     tables = reduced(
         plan, batches + mapped(plan, segmenter, records[80:90]) + mapped(plan, segmenter, records[90:])
     )

@@ -8,7 +8,6 @@ import tarfile
 import zipfile
 from types import SimpleNamespace
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -41,7 +40,7 @@ def parse(name, content, **settings):
 
 def read_in_tasks(folder, tasks, **settings):
     plan = share_out(list(LocalPlace(str(folder)).walk()), tasks, ReadSettings(**settings), keep_order=False)
-    shared = SimpleNamespace(value=Reading(ReadSettings(**settings), plan, np.array([]), False))
+    shared = SimpleNamespace(value=Reading(ReadSettings(**settings), plan))
     items = read_pieces(shared, [pa.record_batch({"task": range(tasks)})])
     return sorted(text for item in items if isinstance(item, Records) for text in item.text.to_pylist())
 

@@ -87,6 +87,8 @@ def test_the_nightly_settings_serve_every_command(segcore, spark, sample, tmp_pa
         "refresh --no-incremental --iterations 2": 0,
         "rollback": 0,
         "status": 0,
+        "verify": 0,
+        "forget --batch none": 1,
         "count --out counts": 0,
         "segment --out tokens": 0,
         "estimate --out dict.txt": 0,

@@ -177,6 +177,9 @@ def test_counts_past_31_bits_are_scaled(spaced, export):
         table = pq.read_table(part)
         at = table.column_names.index("count")
         pq.write_table(table.set_column(at, "count", pc.multiply(table["count"], 10**12)), part)
+    summary = json.loads((spaced / "summary.json").read_text())
+    summary["totals"] |= {name: summary["totals"][name] * 10**12 for name in ("tokens", "sentences")}
+    (spaced / "summary.json").write_text(json.dumps(summary))
     words = frequencies(export(spaced, "jieba"))
     assert sum(words.values()) < 2**31 and words["好"] / words["学习"] == pytest.approx(3 / 2)
     for file in export(spaced, "hanlp").iterdir():

@@ -122,7 +122,7 @@ def test_compaction_and_partition_overwrite_stop_the_run(refresh, logs, store):
     (logs / "dt=1").mkdir()
     (logs / "dt=1/part-0-abc.txt").write_text("图书\n")
     refresh("--incremental")
-    (logs / "all.txt").write_text((logs / "a.txt").read_text() + "学习\n")
+    (logs / "all.txt").write_text("学习\n" + (logs / "a.txt").read_text())
     (logs / "a.txt").unlink()
     assert f"The folder {logs} " in refresh("--incremental", status=1).err
     (logs / "dt=1/part-0-def.txt").write_text("图书馆\n")
@@ -200,7 +200,7 @@ def test_a_store_is_never_read_as_input(segcore, logs, tmp_path):
 
 def test_a_newer_format_is_refused(refresh, segcore, store):
     refresh()
-    (store / "commits/000002.json").write_text('{"format_version": 2}')
+    (store / "commits/000002.json").write_text('{"format_version": 3}')
     assert "Upgrade segcore" in refresh(status=1).err
 
 

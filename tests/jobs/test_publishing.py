@@ -15,7 +15,7 @@ import pytest
 from support.tables import counts, current_run, frequencies
 
 from segcore_jobs.cli import main as cli
-from segcore_jobs.nightly import pipeline
+from segcore_jobs.nightly import building
 from segcore_jobs.nightly.plan import Plan
 from segcore_jobs.storage.local import LocalPlace
 
@@ -39,7 +39,7 @@ sys.exit(cli.main(sys.argv[4:]))
 
 
 class Nightly:
-    """A store of segmented text, whose dictionary is therefore its counts. Each night adds one 好."""
+    """A store of segmented text, whose dictionary is therefore its counts. Each night adds a line 好."""
 
     def __init__(self, segcore, folder):
         self.segcore, self.store, self.logs, self.nights = segcore, folder / "store", folder / "logs", 0
@@ -57,7 +57,7 @@ class Nightly:
 
     def add_night(self):
         self.nights += 1
-        (self.logs / f"{self.nights}.txt").write_text("好\n")
+        (self.logs / f"{self.nights}.txt").write_text("好" + " " * self.nights + "\n")
 
     def killed(self, changes, named, *arguments):
         command = [sys.executable, "-c", KILLED, str(changes), str(self.store), named, *map(str, arguments)]
@@ -154,16 +154,16 @@ def test_two_refreshes_race(nightly, monkeypatch, capfd):
     assert counts(current_run(nightly.store)) == frequencies(nightly.store / "dict.txt") == {"好": 2}
 
 
-def test_a_file_that_grows_during_the_run_is_not_recorded(nightly, monkeypatch):
-    conclude = pipeline.conclude
+def test_a_file_that_is_rewritten_during_the_run_is_not_recorded(nightly, monkeypatch):
+    conclude = building.conclude
 
     def conclude_late(*arguments):
-        (nightly.logs / "2.txt").write_text("好\n\n")
+        (nightly.logs / "2.txt").write_text(" 好   \n")
         return conclude(*arguments)
 
     nightly.add_night()
     with monkeypatch.context() as patch:
-        patch.setattr(pipeline, "conclude", conclude_late)
+        patch.setattr(building, "conclude", conclude_late)
         assert "2.txt changed" in nightly.segcore(*nightly.arguments, status=1).err
     nightly.assert_whole_then_recover()
 
