@@ -57,10 +57,14 @@ def terminal() -> Iterator[Terminal]:
     level = log.level
     log.setLevel(TICK)
     log.addHandler(console)
+    logging.root.addHandler(
+        silence := logging.NullHandler()
+    )  # or py4j's first error would add one that prints
     try:
         yield console
     finally:
         log.removeHandler(console)
+        logging.root.removeHandler(silence)
         log.setLevel(level)
         _offer(sys.stdout, "")
 

@@ -9,6 +9,7 @@ _UNREADABLE = re.compile(
     r"(?:while reading file|footer for file:?|Malformed ORC file) (?:\w+\{path=)?([^\s;]+?)[.;]*\s"
 )
 _CAUSE = re.compile(r"^(?:Caused by: |: )?(?:[\w$]+\.)*(\w*(?:Error|Exception)\b: .+)$", re.MULTILINE)
+_KILLED = "A machine that runs out of memory does this: see its system log, and run again."
 _REMEDIES = {
     "No space left on device": "Free some space and run it again.",
     "Permission denied": "Check the permissions.",
@@ -24,6 +25,14 @@ def explain(error: BaseException) -> str:
     text = str(error)
     if isinstance(error, SegcoreError | KeyboardInterrupt):
         return text or "interrupted."
+    if isinstance(error, ConnectionError | EOFError) or type(error).__module__.startswith("py4j"):
+        from .internals import jvm_exit_status  # imports PySpark, which most commands never need
+
+        if (status := jvm_exit_status()) is not None:
+            how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
+            return f"Spark's JVM {how}. {_KILLED}"
+    if "Python worker exited unexpectedly" in text or "IOException: Broken pipe" in text:
+        return f"A Python worker of Spark's died each time that its task was tried. {_KILLED}"
     causes = _CAUSE.findall(text)
     cause = (causes[-1] if causes else f"{type(error).__name__}: {text.strip()}".splitlines()[0])[
         :400

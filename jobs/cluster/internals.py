@@ -3,7 +3,9 @@
 pyproject.toml bounds the versions on which they are known to work.
 """
 
+import contextlib
 import json
+import subprocess
 
 import pyarrow as pa
 from py4j.java_gateway import JavaGateway, JavaObject
@@ -27,6 +29,13 @@ def gateway(settings: SparkConf | None = None) -> JavaGateway:
     """The way into Spark's JVM. If there is none yet, one is launched with these settings and no context."""
     SparkContext._ensure_initialized(conf=settings)
     return SparkContext._gateway
+
+
+def jvm_exit_status() -> int | None:
+    """How the JVM that this process launched has ended, if it has or does within a second."""
+    with contextlib.suppress(AttributeError, subprocess.TimeoutExpired):
+        return int(SparkContext._gateway.proc.wait(1))  # type: ignore[union-attr]
+    return None
 
 
 def silence_log() -> None:

@@ -1,5 +1,6 @@
 """Finds Java, and starts a JVM of our own quickly and quietly."""
 
+import atexit
 import contextlib
 import math
 import os
@@ -93,6 +94,15 @@ def class_sharing_options(java: Path, spark_home: Path) -> list[str]:
         return []
     _vouchers.append(voucher)
     return [f"-XX:ArchiveClassesAtExit={draft}"]
+
+
+def scratch_options() -> list[str]:
+    """Options that put the JVM's temporary files in a private folder, which goes even if it is killed."""
+    if not re.fullmatch(r"[\w/.+-]+", tempfile.gettempdir(), re.ASCII):
+        return []
+    folder = tempfile.mkdtemp(prefix="segcore-jvm-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return [f"-Djava.io.tmpdir={folder}"]
 
 
 def note_real_work() -> None:

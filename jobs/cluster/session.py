@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import re
 import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,9 +19,10 @@ from segcore.errors import SegcoreError
 from ..settings.shared import GeneralSettings
 from . import internals
 from .environment import is_configured, is_submitted
-from .java import class_sharing_options, find_java, output_captured
+from .java import class_sharing_options, find_java, output_captured, scratch_options
 
 _DEFAULTS = {"spark.master": "local[*]", "spark.ui.showConsoleProgress": "false"}
+_LOCAL_TRIES = 2
 _LOCAL_DEFAULTS = {
     "spark.ui.enabled": "false",
     "spark.driver.host": "127.0.0.1",
@@ -90,7 +92,9 @@ def _start_jvm(settings: GeneralSettings) -> None:
         may_share = (java.version or 0) >= 17 and "spark.driver.extraClassPath" not in asked
         sharing = class_sharing_options(java.program, home) if may_share else []
         launch.set("spark.driver.memory", "3g")
-        launch.set("spark.driver.extraJavaOptions", " ".join(["-XX:+UseParallelGC", *sharing]))
+        launch.set(
+            "spark.driver.extraJavaOptions", " ".join(["-XX:+UseParallelGC", *sharing, *scratch_options()])
+        )
     quiet = {} if settings.verbose else {"spark.log.level": "OFF"}
     launch.setAll(list((quiet | {"spark.ui.showConsoleProgress": "false"} | asked).items()))
     with contextlib.nullcontext() if settings.verbose else output_captured():
@@ -114,4 +118,7 @@ def _session_settings(settings: GeneralSettings) -> SparkConf:
         conf.setAppName(f"segcore {settings.COMMAND}")
     for key, value in defaults.items():
         conf.setIfMissing(key, value)
+    if threads := re.fullmatch(r"local(?:\[(\d+|\*)\])?", conf.get("spark.master") or ""):
+        # In local mode a task is tried only once, unless the master's name says otherwise.
+        conf.setMaster(f"local[{threads[1] or 1},{conf.get('spark.task.maxFailures') or _LOCAL_TRIES}]")
     return conf

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -224,3 +225,47 @@ def test_a_dictionary_that_breaks_an_invariant_is_not_published(nightly, monkeyp
         assert "好 more than once" in nightly.segcore(*nightly.arguments, status=1).err
     nightly.segcore("promote", nightly.store, status=1)
     nightly.assert_whole_then_recover()
+
+
+def descendants(pid):
+    children = [
+        int(child)
+        for path in Path(f"/proc/{pid}/task").glob("*/children")
+        for child in path.read_text().split()
+    ]
+    return [(child, descendants(child)) for child in children]
+
+
+@pytest.mark.skipif(not Path("/proc/thread-self/children").exists(), reason="needs Linux's list of children")
+@pytest.mark.parametrize("victim", ["jvm", "worker"])
+def test_a_killed_worker_is_tried_again_and_a_killed_jvm_is_named(tmp_path, victim):
+    (tmp_path / "tmp").mkdir()
+    (tmp_path / "a.txt").write_text("".join(f"好 书 {number}\n" for number in range(400_000)))
+    command = [
+        Path(sys.executable).with_name("segcore"),
+        "refresh",
+        "a.txt",
+        "--segmented",
+        "--store",
+        "store",
+    ]
+    environment = os.environ | {"TMPDIR": str(tmp_path / "tmp")}
+    job = subprocess.Popen(command, cwd=tmp_path, env=environment, stderr=subprocess.PIPE, text=True)
+    assert job.stderr.readline().startswith("Counting")
+    found = []
+    while not found and job.poll() is None:
+        time.sleep(0.05)
+        found = [
+            (jvm, worker)
+            for jvm, daemons in descendants(job.pid)
+            for _, workers in daemons
+            for worker, _ in workers
+        ]
+    os.kill(found[0][victim == "worker"], signal.SIGKILL)
+    error = job.communicate()[1]
+    if victim == "worker":
+        assert job.returncode == 0 and counts(current_run(tmp_path / "store"))["好"] == 400_000, error
+    else:
+        assert job.returncode == 1 and error.startswith("segcore: Spark's JVM was killed by signal 9")
+        assert not list(tmp_path.glob("store/runs/*"))
+    assert not list((tmp_path / "tmp").iterdir())
