@@ -8,6 +8,7 @@ MASK = "•"
 
 _DIGIT = r"[\d〇零一二三四五六七八九幺]"
 _NUMBER = re.compile(rf"\d(?:[ .\-–－()（）]{{0,3}}\d){{4,}}[Xx]?|{_DIGIT}(?: ?{_DIGIT}){{6,}}")
+_MAY_BE_ADDRESS = re.compile("[A-Za-z@＠密]")  # far quicker than the search for one
 _UNTIL = r"[^\s，。！？；、<>\"]"
 _ADDRESS = re.compile(
     rf"(?:\b[a-z]{{2,10}}[:：]/|www\.){_UNTIL}+"  # a URL
@@ -21,7 +22,8 @@ _ADDRESS = re.compile(
 
 def masked(text: str) -> str:
     """The text with MASK for each such character. Years, small numbers and plain words stay."""
-    for start, end in [found.span() for pattern in (_NUMBER, _ADDRESS) for found in pattern.finditer(text)]:
+    patterns = (_NUMBER, _ADDRESS) if _MAY_BE_ADDRESS.search(text) else (_NUMBER,)
+    for start, end in [found.span() for pattern in patterns for found in pattern.finditer(text)]:
         text = text[:start] + re.sub(r"\S", MASK, text[start:end]) + text[end:]
     return text
 

@@ -37,6 +37,7 @@ from .writing import map_batches
 
 _WHOLE_FILE_BYTES = 16 << 20  # a remote file up to this size reaches Python as one value
 STRICT_READING = {"ignoreCorruptFiles": "false", "ignoreMissingFiles": "false"}
+_SOURCES = 100  # the files of a table whose permissions are looked at
 _SPLIT_BYTES = 128 << 20
 _BZIP2_MENDED = (3, 3, 5)  # earlier versions of Hadoop split these files wrongly: HADOOP-18400
 
@@ -120,6 +121,15 @@ class Corpus:
     def is_empty(self) -> bool:
         """Whether a table or a DataFrame has no row that passes --where."""
         return filtered(self._rows, self.settings.where).isEmpty()
+
+    def source_files(self) -> list[InputFile]:
+        """The files, or some of those that Spark reads a table or a DataFrame from."""
+        if not self.table:
+            return self.files
+        uris = sorted(filtered(self._rows, self.settings.where).inputFiles())
+        places = (self.job.storage.at(sources.file_name(uri)) for uri in uris[:: len(uris) // _SOURCES + 1])
+        entries = (entry for place in places if place.exists() for entry in place.walk())
+        return [entry for entry in entries if isinstance(entry, InputFile)]
 
     def map(self, work: Callable[[Iterator[Item]], Iterator[pa.RecordBatch]], schema: pa.Schema) -> DataFrame:
         """One pass over the text. `work` is a segcore function from records and notes to batches."""

@@ -70,7 +70,7 @@ def publish(plan: Plan, run: Run, undoes: Sequence[int] = ()) -> Generation:
 
 
 def _refresh(plan: Plan, attempt: AttemptRecorder) -> RefreshResult:
-    job, settings, store, attempt.withheld = plan.job, plan.settings, plan.store, plan.withheld
+    job, settings, store = plan.job, plan.settings, plan.store
     samples, stop_words = Samples.read(job.storage, settings), load_stop_words(job.storage, settings)
     _ = plan.model  # a missing one is found before Spark starts
     if is_repeat(plan):
@@ -82,7 +82,7 @@ def _refresh(plan: Plan, attempt: AttemptRecorder) -> RefreshResult:
         job.start_spark()
     if plan.earlier and plan.corpus.table and plan.corpus.is_empty():
         return _unchanged(plan, f"Nothing to do: the batch {settings.batch} has no rows. Its name is free.")
-    run = store.new_run()
+    attempt.withheld, run = plan.withheld, store.new_run()
     attempt.update(run=f"{names.RUNS}/{run.name}", log=f"{names.RUNS}/{run.name}/{names.LOG}")
     new_words, marks = build(plan, run, samples, stop_words, lambda: _require_unchanged(plan))
     amend(store.root, lambda verdicts: verdicts.with_marks(marks))

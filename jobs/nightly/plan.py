@@ -22,6 +22,7 @@ from ..cluster.corpus import Corpus
 from ..cluster.examining import Examiner
 from ..cluster.job import Job
 from ..settings.commands import RefreshSettings
+from ..storage.privacy import withheld_by
 from ..store.dictionaries import require_model
 from ..store.ledger import Sighting, Text
 from ..store.run import Run
@@ -48,11 +49,17 @@ class Plan:
     watch: Watch = field(default_factory=Watch)
     removed: list[Night] = field(default_factory=list)
     restores: int | None = None
-    withheld: int = 0
 
     @property
     def job(self) -> Job:
         return self.corpus.job
+
+    @functools.cached_property
+    def withheld(self) -> int:
+        """The permission bits that files which quote the text must lack."""
+        files = [*self.corpus.source_files(), *self.intake.held]
+        before = self.earlier.summary.withheld if self.earlier else 0
+        return withheld_by(self.job.storage, files, self.store.root) | before
 
     @property
     def has_damage(self) -> bool:

@@ -16,7 +16,6 @@ from ..cluster.job import Job
 from ..settings.commands import RefreshSettings
 from ..settings.shared import GeneralSettings
 from ..storage.listing import Listing, require_text
-from ..storage.privacy import withheld_by
 from ..store.dictionaries import load_layers
 from ..store.ledger import Ledger, table_text
 from ..store.run import Run
@@ -101,7 +100,6 @@ def plan_refresh(job: Job, settings: RefreshSettings, store: Store, frame: DataF
         intake=intake,
         unlisted=unlisted,
         watch=watch,
-        withheld=withheld_by(job.storage, listed, store.root) | (earlier.summary.withheld if earlier else 0),
     )
 
 
@@ -125,7 +123,6 @@ def plan_revision(
         examiner=examiner,
         intake=intake,
         unlisted=intake.ledger.sightings,
-        withheld=basis.summary.withheld,
     )
 
 

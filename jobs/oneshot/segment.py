@@ -35,7 +35,7 @@ def run_segment(job: Job, settings: SegmentSettings) -> Summary:
     corpus = replace(Corpus.listed(job, settings, out), keep_fields=True)
     require_text(corpus.listing, settings)
     segmenter = load_segmenter(job.storage, settings, load_stop_words(job.storage, settings))
-    with out.filling() as folder, folder.closed(withheld_by(job.storage, corpus.files, out)):
+    with out.filling() as folder, folder.closed(withheld_by(job.storage, corpus.source_files(), out)):
         with job.running(f"Segmenting {corpus}"):
             account = _write(settings, corpus, segmenter, folder)
         note_real_work()

@@ -2,6 +2,7 @@
 
 import functools
 import pickle
+import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -56,16 +57,47 @@ def headline(corpora: Corpora) -> Iterator[Row]:
 
 def features(corpora: Corpora) -> Iterator[Row]:
     large = corpora.text(GB)
-    counting, refreshing = best_of(
-        2, lambda: segcore("count", large, "--out", OUT), lambda: segcore("refresh", large, "--store", OUT)
+    counting, refreshing, adding = best_of(
+        3,
+        lambda: segcore("count", large, "--out", OUT),
+        lambda: segcore("refresh", large, "--store", OUT),
+        lambda: segcore("refresh", large, "--store", OUT, "--incremental"),
     )
     yield Row("`refresh`, 1 GB", refreshing, "`count`", counting)
+    yield Row("`refresh --incremental`, a first night of 1 GB", adding, "`count`", counting)
     discovering = segcore("refresh", large, "--store", OUT, "--discover")
     yield Row(
         "`refresh --discover`, 1 GB", discovering.seconds, "`refresh`", refreshing, _memory(discovering)
     )
     trigrams = count(large, "--order", 3)
     yield Row("`count --order 3`, 1 GB", trigrams.seconds, "`count`", counting, _memory(trigrams))
+
+
+def nights(corpora: Corpora) -> Iterator[Row]:
+    """The life of one store: a small night, a night of 1 GB, and then what may follow it."""
+    large, many = corpora.text(GB), corpora.text(GB, files=20_000)
+    with tempfile.TemporaryDirectory() as scratch:
+        store, copy = Path(scratch, "store"), Path(scratch, "copy")
+        night = ["refresh", "--store", store, "--incremental", "--max-night-ratio", 1e6]
+        Path(scratch, "first.txt").write_text("\n".join(corpora.lines[:-5000:-1]), "utf-8")
+        segcore(*night, Path(scratch, "first.txt"))
+        counting = count(large).seconds
+        yield Row("A later night of 1 GB", segcore(*night, large).seconds, "`count`", counting)
+        yield Row("A night with nothing new", segcore(*night, large).seconds, "`count`", counting)
+        shutil.copytree(large, copy)
+        yield Row("A night with a copy of that 1 GB", segcore(*night, copy).seconds, "`count`", counting)
+        yield Row("`verify`", segcore("verify", store).seconds, "`count`", counting)
+        yield Row(
+            "`forget` of that night", segcore("forget", store, "--generation", 2).seconds, "`count`", counting
+        )
+    adding = segcore("refresh", many, "--store", OUT, "--incremental")
+    yield Row(
+        "A first night of 1 GB in 20,000 files",
+        adding.seconds,
+        "`count`",
+        count(many).seconds,
+        _memory(adding),
+    )
 
 
 def library(corpora: Corpora) -> Iterator[Row]:
@@ -218,6 +250,7 @@ SUITES = {
     for suite in (
         headline,
         features,
+        nights,
         library,
         models,
         texts,

@@ -11,7 +11,7 @@ from segcore.counting.kinds import count_characters
 from segcore.counting.vocabulary import hash_words
 from segcore.cutting.spans import rows_of
 
-_WINDOWS, _WINDOW_BYTES = 32, 2048  # of each batch, for its characters
+_WINDOWS, _WINDOW_BYTES = 32, 1024  # of each batch, for its characters
 _PROBES = 128  # evenly spaced bytes of each batch, for its commonest records
 _KEPT_RECORDS = 8
 

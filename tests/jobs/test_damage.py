@@ -9,8 +9,6 @@ from support.nights import Nights
 
 from segcore import Dictionary, LanguageModel, SegcoreError
 
-pytestmark = pytest.mark.spark
-
 
 def flip(path):
     data = bytearray(path.read_bytes())

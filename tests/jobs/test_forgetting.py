@@ -12,8 +12,6 @@ from support.tables import counts, current_run, frequencies, rows, summary
 from segcore import Segmenter
 from segcore_jobs import refresh
 
-pytestmark = pytest.mark.spark
-
 
 @pytest.fixture
 def nights(segcore, tmp_path):
@@ -28,6 +26,7 @@ def snapshot(store):
     return {path: path.read_bytes() for path in store.rglob("*") if path.is_file()}
 
 
+@pytest.mark.spark
 def test_a_file_is_forgotten_stays_out_and_is_asked_back(nights):
     good = nights.write("a.log")
     nights.night()
@@ -73,6 +72,7 @@ def test_nothing_changes_if_the_night_s_other_files_have_gone(nights):
     assert "forgotten later" in nights.run("rollback").out
 
 
+@pytest.mark.spark
 def test_a_batch_is_forgotten_and_a_retry_does_not_add_it(nights, spark):
     batches = {name: nights.lines() for name in "abc"}
 

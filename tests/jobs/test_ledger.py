@@ -16,8 +16,6 @@ from segcore.reading import streams
 from segcore_jobs.cluster import examining, partitioning
 from segcore_jobs.nightly import building
 
-pytestmark = pytest.mark.spark
-
 
 @pytest.fixture
 def nights(segcore, tmp_path):
@@ -71,6 +69,7 @@ def test_a_count_and_a_full_refresh_count_every_copy(nights, segcore, tmp_path):
     assert "Nothing to do" in nights.night().out
 
 
+@pytest.mark.spark
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 @pytest.mark.parametrize("in_spark", [False, True])
 def test_only_the_new_part_of_a_large_file_is_counted(nights, monkeypatch, line_end, in_spark):
@@ -199,6 +198,7 @@ def test_an_empty_folder_fails_and_an_empty_log_does_not(nights):
     assert "mount" in nights.night(status=1).err
 
 
+@pytest.mark.spark
 def test_parquet_copies_and_batches_of_one_folder(nights):
     lines = nights.lines()
     pq.write_table(pa.table({"text": lines, "day": [1, 2] * 15}), nights.logs / "a.parquet")

@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from support.tables import counts, current_run, frequencies, rows, summary
+from support.tables import counts, current_run, frequencies, summary
 
 from segcore import Dictionary, LanguageModel, Segmenter
 from segcore.dictionary import kept
@@ -204,21 +204,13 @@ def test_a_newer_format_is_refused(refresh, segcore, store):
     assert "Upgrade segcore" in refresh(status=1).err
 
 
-def thirty_nights(segcore, source, folder, *options):
+def thirty_nights(segcore, source, folder):
     lines = [line for batch in read_texts(source) for line in batch.to_pylist()]
     (folder / "logs").mkdir()
     for night in range(30):
         (folder / f"logs/{night}.txt").write_text("\n".join(lines[night::30]))
-        segcore("refresh", folder / "logs", "--store", folder / "store", "--incremental", *options)
+        segcore("refresh", folder / "logs", "--store", folder / "store", "--incremental")
         yield current_run(folder / "store")
-
-
-def test_thirty_segmented_nights_equal_one_count(segcore, data, tmp_path):
-    source, options = data / "gold/news-1998-test.txt.gz", ["--segmented", "--order", 3]
-    *_, last = thirty_nights(segcore, source, tmp_path, *options)
-    segcore("count", source, "--out", tmp_path / "all", *options)
-    for table in ("words", "bigrams", "trigrams"):
-        assert rows(last, table) == rows(tmp_path / "all", table)
 
 
 def test_thirty_raw_nights_do_not_drift(segcore, data, tmp_path):

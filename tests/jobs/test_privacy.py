@@ -10,6 +10,7 @@ import pytest
 from support.tables import current_run
 
 from segcore.masking import masked, masked_tokens
+from segcore_jobs import count
 
 SECRETS = [
     "13812345678",
@@ -34,7 +35,6 @@ def readable(folder, bits):
     return found
 
 
-@pytest.mark.spark
 @pytest.mark.parametrize(("mode", "folder_mode", "bits"), [(0o600, 0o755, 0o077), (0o644, 0o750, 0o007)])
 def test_outputs_are_as_private_as_the_corpus(segcore, sample, tmp_path, mode, folder_mode, bits):
     logs, store, lines = tmp_path / "logs", tmp_path / "store", sample.read_text().splitlines()
@@ -73,6 +73,14 @@ def test_outputs_are_as_private_as_the_corpus(segcore, sample, tmp_path, mode, f
 
 
 @pytest.mark.spark
+def test_a_data_frame_is_as_private_as_its_files(spark, tmp_path):
+    (tmp_path / "a b.txt").write_text("好 书\n")
+    (tmp_path / "a b.txt").chmod(0o600)
+    frame = spark.read.text(str(tmp_path / "a b.txt"))
+    count(frame, out=tmp_path / "counts", segmented=True, text_column="value")
+    assert not readable(tmp_path / "counts", 0o077)
+
+
 def test_a_public_corpus_gives_public_tables(segcore, tmp_path):
     (tmp_path / "a.txt").write_text("好 书\n")
     segcore("refresh", tmp_path / "a.txt", "--segmented", "--store", tmp_path / "store")
@@ -81,7 +89,6 @@ def test_a_public_corpus_gives_public_tables(segcore, tmp_path):
     )
 
 
-@pytest.mark.spark
 def test_the_report_points_to_rejects_and_masks_what_identifies(segcore, sample, tmp_path):
     lines = sample.read_text().splitlines()
     lines = [

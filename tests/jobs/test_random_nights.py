@@ -179,7 +179,7 @@ class World(Nights):
                 self.history.append(self.history[target])
 
 
-@pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.spark), *range(1, SEEDS)])
+@pytest.mark.parametrize("seed", range(SEEDS))
 def test_the_tables_have_each_line_once(seed, segcore, tmp_path, monkeypatch):
     world = World(segcore, tmp_path, seed, monkeypatch)
     for action in world.random.choices(list(ACTIONS), list(ACTIONS.values()), k=STEPS):

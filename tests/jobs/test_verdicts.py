@@ -7,8 +7,6 @@ import pytest
 from support.nights import Nights
 from support.tables import current_run, frequencies
 
-pytestmark = pytest.mark.spark
-
 
 @pytest.fixture
 def nights(segcore, tmp_path):
