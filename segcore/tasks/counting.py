@@ -26,7 +26,7 @@ from segcore.tasks.sources import Batches, Item, Note, Shared
 
 _SENTENCE = re.compile(r"[^。！？!?\r\n]{6,80}[。！？!?]?")
 _SAMPLES_PER_BATCH = 1500
-_SENTENCES_PER_RECORD = 4
+_SAMPLED_BYTES, _SENTENCES_PER_RECORD, _URL_CHARACTERS = 1500, 4, 80
 _LONG_BATCH_BYTES = 1 << 20
 _PAIRS = 8000
 OWN = "own "  # before the name of a table of the new text alone
@@ -139,7 +139,7 @@ def _count_text(plan: Counting, segmenter: Segmenter, items: Iterator[Item]) -> 
             if counter.is_full:
                 yield from flush()
     yield from flush()
-    account.sample = sampler.sentences
+    account.sample = sampler.sentences()
     yield -1, account
 
 
@@ -160,24 +160,31 @@ def _in_long_batches(items: Iterator[Item]) -> Iterator[Any]:
 
 
 class _Sampler:
-    """Sentences for the report. As the text goes on, it keeps half of them and takes half as many."""
+    """Sentences for the report. As the text goes on, it keeps half of its records and takes half as many."""
 
     def __init__(self, plan: Counting) -> None:
-        self.sentences: list[str] = []
-        self._plan, self._rate, self._random = plan, 1.0, random.Random(0)
+        self._starts: list[tuple[str, int]] = []  # of records, each with the sentences to take from it
+        self._plan, self._size, self._rate, self._random = plan, 0, 1.0, random.Random(0)
 
     def offer(self, text: pa.Array) -> None:
+        if not self._plan.sample_size:
+            return
+        data, offsets = rows_of(text)
         wanted = int(min(len(text), _SAMPLES_PER_BATCH) * self._rate + self._random.random())
-        for row in self._random.sample(range(len(text)), wanted) if self._plan.sample_size else ():
-            record = text[row].as_buffer()[:1500].to_pybytes().decode(errors="ignore")
+        rows = np.array(self._random.sample(range(len(text)), wanted), np.int64)
+        for start, end in zip(offsets[rows].tolist(), offsets[rows + 1].tolist(), strict=True):
+            record = str(data.data[start : min(end, start + _SAMPLED_BYTES)], errors="ignore")
             record = record.replace(" ", "") if self._plan.segmented else record
-            ends = [
-                found.end() for found in itertools.islice(_SENTENCE.finditer(record), _SENTENCES_PER_RECORD)
-            ]
-            # Masking comes first, since a sentence may start or stop within a URL.
-            self.sentences += _SENTENCE.findall(masked(record[: ends[-1] + 80]))[: len(ends)] if ends else []
-        while len(self.sentences) > self._plan.sample_size:
-            self.sentences, self._rate = self.sentences[1::2], self._rate / 2
+            if found := list(itertools.islice(_SENTENCE.finditer(record), _SENTENCES_PER_RECORD)):
+                self._starts.append((record[: found[-1].end() + _URL_CHARACTERS], len(found)))
+                self._size += len(found)
+        while self._size > self._plan.sample_size:
+            self._starts, self._rate = self._starts[1::2], self._rate / 2
+            self._size = sum(count for _, count in self._starts)
+
+    def sentences(self) -> list[str]:
+        """The sample. Records are masked first, since a sentence may start or stop within a URL."""
+        return [each for start, count in self._starts for each in _SENTENCE.findall(masked(start))[:count]]
 
 
 def _close_pairs(counts: Counts, limit: int) -> list[tuple[str, str, int]]:
