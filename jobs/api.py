@@ -13,7 +13,8 @@ from .cluster.session import running_session
 from .cluster.tokens import register, with_tokens
 from .nightly.pipeline import RefreshResult, run_refresh
 from .oneshot.count import CountResult, run_count
-from .settings.commands import CountSettings, RefreshSettings
+from .settings.commands import CountSettings
+from .settings.nightly import RefreshSettings
 from .settings.shared import CorpusSettings
 
 __all__ = ["CountResult", "RefreshResult", "count", "refresh", "register", "with_tokens"]

@@ -65,6 +65,7 @@ class Corpus:
     keep_fields: bool = False  # and the order of records
     windows: dict[str, Window] = field(default_factory=dict)  # of the files that are read only in part
     watched: list[int] | None = None  # hashes of records to look out for; None if no ledger is kept
+    cut_short: frozenset[str] = frozenset()  # the files whose unfinished last line is a reject to be spared
     checkpoints: dict[str, list[Checkpoints]] | None = None  # given if the pass only examines the files
 
     @classmethod
@@ -138,7 +139,7 @@ class Corpus:
     def check(self, account: Account) -> None:
         """Stop if a file had too many rejects, or lacks the text column that the others have."""
         for file, log in account.files.items():
-            log.check(file, self.reading)
+            log.check(file, self.reading, spared=int(file in self.cut_short))
             if log.nulls and not log.records and not self.table and self.reading.format_of(file) in COLUMNAR:
                 alone = self.job.spark.read.load(spark_path(file), self.reading.format_of(file))
                 text_columns_in(alone.columns, self.reading.text_columns, file)

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from segcore.dictionary.entries import column, frequencies_of
 from segcore.dictionary.model import Dictionary
-from segcore.formats.records import json_text
+from segcore.formats.versioned import json_text
 from segcore.reading.local import read_lines
 from segcore.report.comparison import BASES, compare, ratio_text, side_of
 from segcore.report.recut import Recut

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from segcore.errors import SegcoreError
 from segcore.evaluation import Scores, combined, evaluate
-from segcore.formats.records import json_text
+from segcore.formats.versioned import json_text
 from segcore.reading.local import read_texts
 
 from ..cluster.job import Job

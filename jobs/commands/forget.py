@@ -1,5 +1,6 @@
 """`segcore forget`."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from segcore.formats.names import DICT_TXT
@@ -7,7 +8,7 @@ from segcore.wording import plural, size_text
 
 from ..cluster.job import Job
 from ..nightly.forgetting import Forgetting, run_forget
-from ..settings.commands import ForgetSettings
+from ..settings.nightly import ForgetSettings
 from ..store.ledger import Text
 from .console import Console, Line, counted, labelled
 
@@ -30,6 +31,7 @@ def _lines(result: Forgetting, settings: ForgetSettings) -> Iterator[Line]:
         yield from _listed("Take out", _names(result.counted))
         yield from _listed("Keep out", _names(result.uncounted))
         yield from _listed("Count again", [file.path for file in result.recounted])
+        yield from _listed("Discard", [f"the waiting run {name}" for name in result.discarded])
     if result.nights:
         tokens = sum(night.read.tokens for night in result.nights)
         yield "Subtract", f"{plural(len(result.nights), 'night')} of {plural(tokens, 'token')}"
@@ -46,11 +48,12 @@ def _lines(result: Forgetting, settings: ForgetSettings) -> Iterator[Line]:
 
 
 def _names(texts: list[Text]) -> list[str]:
-    sizes: dict[str, int] = {}
+    """Each text by the name that it was read under, which rotation may since have given to another."""
+    sizes: Counter[str] = Counter()
     for text in texts:
         name = f"the batch {text.batch}" if text.is_table and text.batch else text.path
-        sizes[name] = sizes.get(name, 0) + text.end.size - text.start.size
-    return [f"{name} ({size_text(size)})" if size else name for name, size in sizes.items()]
+        sizes[f"read from {name} for generation {text.generation}"] += text.end.size - text.start.size
+    return [f"{size_text(size) if size else 'the rows'} {name}" for name, size in sizes.items()]
 
 
 def _listed(label: str, names: list[str]) -> Iterator[Line]:

@@ -3,7 +3,7 @@
 from segcore.formats.names import DICT_TXT
 
 from ..cluster.job import Job
-from ..settings.commands import PromoteSettings
+from ..settings.nightly import PromoteSettings
 from ..store.store import Store
 from .console import Console
 

@@ -9,7 +9,7 @@ from segcore.wording import plural
 
 from ..cluster.job import Job
 from ..nightly.pipeline import run_refresh
-from ..settings.commands import RefreshSettings
+from ..settings.nightly import RefreshSettings
 from .console import Console, Line, dictionary_lines, labelled, reading_lines
 
 HELD_BACK = 3

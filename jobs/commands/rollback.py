@@ -5,7 +5,7 @@ from segcore.wording import plural, some
 
 from ..cluster.job import Job
 from ..nightly.rollback import Restored, roll_back
-from ..settings.commands import RollbackSettings
+from ..settings.nightly import RollbackSettings
 from ..store.store import Store
 from .console import Console
 
@@ -30,4 +30,6 @@ def account_of(restored: Restored | None, store: Store) -> str:
     if paths := list(dict.fromkeys(each.batch or each.path for each in restored.forgotten)):
         text += f"It has text that was forgotten later, from {some(paths)}. "
         text += "`segcore forget` takes it out again.\n"
+    if again := restored.without_forgotten:
+        text += f"Generation {again.number} takes the forgotten text out of it again.\n"
     return text

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from segcore.errors import SegcoreError
 from segcore.export.lines import lines_of
-from segcore.formats.records import json_text
 from segcore.formats.tables import CountTables
+from segcore.formats.versioned import json_text
 from segcore.lm.model import LanguageModel
 from segcore.lm.scoring import ScoreTotals, TextScores
 from segcore.reading.local import read_texts

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from msgspec import structs
 
 from segcore.formats.names import DICT_TXT
-from segcore.formats.records import json_text
 from segcore.formats.runs import split_generation
+from segcore.formats.versioned import json_text
 from segcore.wording import plural, size_text
 
 from ..cluster.job import Job
-from ..settings.commands import StatusSettings
+from ..settings.nightly import StatusSettings
 from ..store.status import Status, describe
 from ..store.store import Generation, Store
 from .console import Console, Line, counted, labelled

@@ -6,7 +6,7 @@ from segcore.wording import plural
 
 from ..cluster.job import Job
 from ..nightly.rollback import roll_back
-from ..settings.commands import VerifySettings
+from ..settings.nightly import VerifySettings
 from ..store.store import Store
 from ..store.verifying import find_all_damage, restore_records, write_off
 from .console import Console

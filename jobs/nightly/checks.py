@@ -12,8 +12,9 @@ from segcore.reading.local import read_lines, read_texts
 from segcore.reading.settings import ReadSettings
 from segcore.report.recut import Recut
 from segcore.segmenter import Segmenter
+from segcore.wording import plural
 
-from ..settings.commands import CheckSettings
+from ..settings.nightly import CheckSettings
 from ..storage.locating import Storage
 from ..store.ledger import Ledger
 from ..store.run import Run
@@ -78,8 +79,8 @@ def _recount(plan: Plan, summary: Summary, last: RunSummary, ledger: Ledger) -> 
         message = "The recount covers all the text of the store's incremental history."
         if lost:
             message = (
-                f"The recount would drop the history of {len(lost):,} counted files or batches, "
-                f"such as text that was read from {lost[0]}. Was --incremental left out?"
+                f"The recount would drop the history of {plural(len(lost), 'counted source')}, such as text "
+                f"that was read from {lost[0]}. If that is not meant, add --incremental."
             )
         yield Check("history", not lost, message, [{"file": path} for path in lost[:_LISTED_LINES]])
 
@@ -87,7 +88,7 @@ def _recount(plan: Plan, summary: Summary, last: RunSummary, ledger: Ledger) -> 
 def _rollback(plan: Plan, current: Run, ledger: Ledger) -> Iterator[Check]:
     """Hold a run that has the recipe of an undone one, and brings back every change of input that it made."""
     undone = list(filter(None, map(plan.store.readable, plan.store.generation(plan.parent).manifest.undoes)))
-    if not undone:
+    if not (undone := [each for each in undone if each.manifest.action != "forget"]):
         return
     now = _contents(ledger)
     for generation in (
@@ -96,7 +97,8 @@ def _rollback(plan: Plan, current: Run, ledger: Ledger) -> Iterator[Check]:
         earlier = plan.store.readable(generation.run.summary.parent)
         parent = earlier.run if earlier and _is_usable(earlier.run) else current
         after, before = _contents(Ledger.of(generation.run)), _contents(Ledger.of(parent))
-        is_change = after != before or parent.summary.recipe != plan.recipe or not after
+        has_other_input = after - before or (before - after and not plan.earlier) or not after
+        is_change = has_other_input or plan.recipe not in (parent.summary.recipe, current.summary.recipe)
         if is_change and after - before <= now and not (before - after) & now:
             yield Check(
                 "rollback", False, f"This run repeats generation {generation.number}, which was rolled back."

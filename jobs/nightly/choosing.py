@@ -3,15 +3,21 @@
 import functools
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from segcore.errors import SegcoreError
 
 from ..cluster.examining import Examiner
-from ..settings.commands import ForgetSettings
+from ..settings.nightly import ForgetSettings
 from ..storage.paths import InputFile
-from ..store.ledger import Ledger, Text
+from ..store.ledger import Ledger, Text, unpacked
 from ..store.verdicts import Verdicts
-from .matching import TextIndex, is_covered
+from .matching import Found, TextIndex, is_covered
+
+
+class _Meant(NamedTuple):
+    ids: set[int]
+    unsettled: set[int]  # those that no counted or forgotten text covers
 
 
 @dataclass
@@ -69,8 +75,7 @@ class Choice:
         ]
         if path is None:
             return chosen
-        by_content, open_ones = self._in_files[path]
-        meant = (open_ones if unsettled else by_content) if by_content else self._last_under[path]
+        meant = self._in_files[path].unsettled if unsettled else self._in_files[path].ids
         if generation:  # the name may since have been given to other text
             meant = meant | {text.id for text in chosen if self._is_under(text.path, path)}
         return [text for text in chosen if text.id in meant]
@@ -80,36 +85,45 @@ class Choice:
         return [*self.ledger.texts, *(mark.text for mark in self.verdicts.marks), *self.waiting]
 
     @functools.cached_property
-    def _in_files(self) -> dict[str, tuple[set[int], set[int]]]:
-        """For each path, the texts that its files have now, and those that no settled text covers."""
-        index, result = TextIndex(self._all), {}
-        for path in self.settings.file:
-            place = self.examiner.job.storage.locate(path).qualified()
-            files = (
-                [each for each in place.walk() if isinstance(each, InputFile) and each.size]
-                if place.exists()
-                else []
-            )
-            heads = self.examiner.heads(files)
-            ids = {
-                id
-                for each in self.ledger.recognise(files, self.examiner.settings.where, self._settled).values()
-                for id in each.texts
-            }
-            open_ones = set()
-            for found in index.find_in(
-                [file for file in files if index.may_be_in(heads[file])], self.examiner
-            ).values():
-                settled = [text for text in found.texts if text.id in self._settled]
-                ids |= {text.id for text in found.texts}
-                open_ones |= {text.id for text in found.texts if not is_covered(text, settled)}
-            if not files or place.is_dir():  # a folder also stands for the files that have gone from it
-                ids, open_ones = (
-                    ids | self._last_under[path],
-                    open_ones | self._last_under[path] - self._settled,
+    def _in_files(self) -> dict[str, _Meant]:
+        return {path: self._meant_by(path) for path in self.settings.file}
+
+    def _meant_by(self, path: str) -> _Meant:
+        """The texts that the path's files have now, or else those that it had."""
+        place, last = self.examiner.job.storage.locate(path).qualified(), self._last_under[path]
+        files = [each for each in place.walk() if isinstance(each, InputFile)] if place.exists() else []
+        recognised = self.ledger.recognise(files, self.examiner.settings.where, self._settled)
+        ids, unsettled = {id for sighting in recognised.values() for id in sighting.texts}, set()
+        shared: set[int] = set()
+        for file, found in self._index.search([each for each in files if each.size], self.examiner).items():
+            settled = [text for text in found.texts if text.id in self._settled]
+            # A header or a banner that was once a file of its own does not tie that file to this one.
+            shared |= {text.id for text in found.texts if text.path != file.path and _is_opening(text, found)}
+            ids |= {text.id for text in found.texts}
+            unsettled |= {text.id for text in found.texts if not is_covered(text, settled)}
+        if not place.is_dir():
+            ids, unsettled, last = ids - shared, unsettled - shared, last - shared
+        if not ids and files and not place.is_dir() and not self.settings.generation:
+            self._refuse_rotated(files[0], last)
+        if not ids or place.is_dir():  # a folder also stands for the files that have gone from it
+            return _Meant(ids | last, unsettled | last - self._settled)
+        if ids < last and not unsettled:  # the file has been edited, and still has its first texts
+            return _Meant(last if self.settings.undo else last - ids, unsettled)
+        return _Meant(ids, unsettled)
+
+    def _refuse_rotated(self, file: InputFile, last: set[int]) -> None:
+        """Stop if the text that the name once had is now in another file, since either may be meant."""
+        index = TextIndex(text for text in self._all if text.id in last)
+        for other, found in index.search(self.examiner.files_beside([file.path]), self.examiner).items():
+            if found.texts:
+                raise SegcoreError(
+                    f"The store has not seen the text that {file.path} has now, and its earlier text is in "
+                    f"{other.path}. Name that file, or keep the new text out with --exclude."
                 )
-            result[path] = ids, open_ones
-        return result
+
+    @functools.cached_property
+    def _index(self) -> TextIndex:
+        return TextIndex(self._all)
 
     @functools.cached_property
     def _last_under(self) -> dict[str, set[int]]:
@@ -141,6 +155,11 @@ class Choice:
         named = {"generation": self.settings.generation, "the batch": self.settings.batch, "the file": path}
         asked = " and ".join(f"{label} {value}" for label, value in named.items() if value)
         return SegcoreError(
-            f"The store {what} no text from {asked}. `segcore status` lists the generations, and the current "
-            "run's texts.parquet lists the files and batches."
+            f"The store {what} no text from {asked}. The current run's texts.parquet lists its files and "
+            "batches, each with the generation that last counted it."
         )
+
+
+def _is_opening(text: Text, found: Found) -> bool:
+    """Whether the text is one record at most, at the start of a file that has more."""
+    return not text.start.size and text.end != found.end and sum(unpacked(text.records).values()) <= 1

@@ -10,7 +10,8 @@ from segcore.wording import some
 
 from ..cluster.examining import Examiner
 from ..cluster.job import Job
-from ..settings.commands import ForgetSettings
+from ..settings.nightly import ForgetSettings
+from ..settings.shared import GeneralSettings
 from ..storage.paths import InputFile
 from ..store.ledger import Ledger, Text
 from ..store.store import Generation, Store
@@ -34,6 +35,7 @@ class Forgetting:
     uncounted: list[Text] = field(default_factory=list)  # only kept out, or with --undo asked back
     nights: list[Night] = field(default_factory=list)
     recounted: list[InputFile] = field(default_factory=list)
+    discarded: list[str] = field(default_factory=list)  # the waiting runs that had the text
     published: Generation | None = None
 
 
@@ -65,7 +67,14 @@ def _forget(job: Job, settings: ForgetSettings, store: Store) -> Forgetting:
 
     counted, uncounted = choice.to_forget()
     plan = _plan(job, settings, store, current, ledger, counted) if current and counted else None
-    result = Forgetting(counted, uncounted, plan.removed if plan else [], plan.corpus.files if plan else [])
+    index, ids = TextIndex(uncounted), {text.id for text in uncounted}
+    stale = [
+        run
+        for run in runs
+        if any(text.id in ids or (text.heads and index.may_be_in(text.heads)) for text in waiting[run.name])
+    ]
+    nights, recounted = (plan.removed, plan.corpus.files) if plan else ([], [])
+    result = Forgetting(counted, uncounted, nights, recounted, [run.name for run in stale])
     if settings.dry_run:
         return result
     if plan:
@@ -74,13 +83,17 @@ def _forget(job: Job, settings: ForgetSettings, store: Store) -> Forgetting:
     # The marks come first. They have no effect on text that the current generation counts.
     marks = [Mark(text, "forgotten") for text in counted + uncounted]
     amend(store.root, lambda verdicts: verdicts.with_marks(marks))
-    index, batches = TextIndex(uncounted), {text.id for text in uncounted}
-    for each in runs:  # no longer to be promoted
-        if any(
-            text.id in batches or (text.heads and index.may_be_in(text.heads)) for text in waiting[each.name]
-        ):
-            store.discard(each)
+    for each in stale:
+        store.discard(each)
     return replace(result, published=publish(plan, run)) if plan else result
+
+
+def forget_again(job: Job, settings: GeneralSettings, store: Store, texts: list[Text]) -> Generation:
+    """Publish a generation without some forgotten texts that the current one has."""
+    current = store.generation()
+    plan = _plan(job, settings, store, current, Ledger.of(current.run), texts)
+    build(plan, run := store.new_run())
+    return publish(plan, run)
 
 
 def _require_own_counts(store: Store, number: int) -> None:
@@ -96,15 +109,15 @@ def _too_old(what: str) -> SegcoreError:
 
 
 def _plan(
-    job: Job, general: ForgetSettings, store: Store, current: Generation, ledger: Ledger, texts: list[Text]
+    job: Job, general: GeneralSettings, store: Store, current: Generation, ledger: Ledger, texts: list[Text]
 ) -> Plan:
     """The plan that takes out the texts' nights, and counts those nights' other texts again."""
     summary, forgotten = current.run.summary, {text.id for text in texts}
     nights = _nights_of(texts, summary, Verdicts.of(store.root))
     if all(text.id in forgotten or (text.start == text.end and text.heads) for text in ledger.texts):
         raise SegcoreError(
-            "That is all the text that the store has, and a generation needs some. Add other text first, or "
-            "start a new store."
+            "That is all the text that the store has, and a generation needs some. A full refresh counts all "
+            "its text as one night: forget a part of it with --file, or undo it with `segcore rollback`."
         )
     names = {night.name for night in nights}
     others = [
@@ -149,22 +162,18 @@ def _nights_of(texts: list[Text], summary: RunSummary, verdicts: Verdicts) -> li
 def _recount(ledger: Ledger, texts: list[Text], examiner: Examiner) -> Intake:
     """Find the texts where they were last seen or were read, or else beside those places."""
     intake, ids, index = Intake(ledger), {text.id for text in texts}, TextIndex(texts)
-    paths = [each.path for each in ledger.sightings if ids.intersection(each.texts)] + [
-        text.path for text in texts
-    ]
+    paths = [text.path for text in texts]
+    paths += [each.path for each in ledger.sightings if ids.intersection(each.texts)]
     missing: dict[int, list[Text]] = {}  # a full refresh may have counted a text twice, from two files
     for text in texts:
         missing.setdefault(text.id, []).append(text)
     for look in (examiner.files_at, examiner.files_beside):
+        if not any(missing.values()):
+            break
+        files = {file.identity: file for file in look(paths)}
         seen = {file.identity for file in intake.found}
-        files = (
-            {file.identity: file for file in look(paths) if file.identity not in seen}
-            if any(missing.values())
-            else {}
-        )
-        heads = examiner.heads(list(files.values()))
-        for file, found in index.find_in(
-            [file for file in heads if index.may_be_in(heads[file])], examiner
+        for file, found in index.search(
+            [files[each] for each in files if each not in seen], examiner
         ).items():
             here = {text.id: text for text in found.texts if missing[text.id]}.values()
             taken = [structs.replace(missing[text.id].pop().closed(), end=text.end) for text in here]

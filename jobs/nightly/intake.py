@@ -88,8 +88,7 @@ def take_all(
         index = TextIndex(
             [*ledger.texts, *(mark.text for mark in verdicts.marks if mark.text.id not in counted)]
         )
-        heads = examiner.heads([file for file in files if file not in intake.held] if index else [])
-        intake.found = index.find_in([file for file in heads if index.may_be_in(heads[file])], examiner)
+        intake.found = index.search([file for file in files if file not in intake.held], examiner)
     for file in files:
         if (found := intake.found.get(file)) is None:
             intake.fresh[file] = []

@@ -8,6 +8,7 @@ from msgspec import structs
 from segcore.cutting.spans import rows_of, split_on_gaps, tokens_of
 from segcore.reading.heads import named_format
 from segcore.reading.parsing import blocks_in_chunks, records_in_blocks
+from segcore.reading.records import Records
 from segcore.reading.streams import codec_of, opened
 from segcore.segmenter import Segmenter
 from segcore.tasks.content import Point, point_of
@@ -33,31 +34,42 @@ def start_of_last_line(file: InputFile, end: Point, examiner: Examiner) -> Point
     return end.minus(point_of(line)) if line else None
 
 
+def cut_short(files: Iterable[InputFile], examiner: Examiner) -> frozenset[str]:
+    """The files whose last line is rejected, and may only be unfinished. One that is all of a file is not."""
+    lines = ((file, _last_line(file, examiner)) for file in may_be_written_to(files))
+    return frozenset(
+        file.path
+        for file, line in lines
+        if 0 < len(line) < file.size
+        and any(records.rejects for records in _parsed(line, file, examiner) or ())
+    )
+
+
 def with_last_line(text: Text, file: InputFile, examiner: Examiner, segmenter: Segmenter) -> Text:
     """The text that ends the file, with a note of how its last line was counted if that has no line end."""
-    if not (line := _last_line(file, examiner)):
+    line = _last_line(file, examiner)
+    start, batches = text.end.minus(point_of(line)), _parsed(line, file, examiner) if line else None
+    if batches is None or start.size < text.start.size:
         return text
-    reading, start = examiner.reading, text.end.minus(point_of(line))
-    opening = read_start(examiner.job.storage, file)
-    blocks = blocks_in_chunks(file.path, iter([opening]), reading)
-    if (
-        blocks.format not in _BY_LINES
-        or start.size < text.start.size
-        or (not start.size and blocks.format.endswith("sv"))
-    ):
-        return text
-    blocks = blocks._replace(lines=iter([line + b"\n"]), opening=next(blocks.lines))
     tokens: list[str] = []
     size = 0
-    for records in records_in_blocks(blocks, reading):
-        rows = rows_of(records.text)
+    for rows in (rows_of(records.text) for records in batches):
         if {ord("\n"), ord("\r")} & set(rows.text.tobytes()):  # tokens alone would not give its sentences
             return text
-        spans = split_on_gaps(rows) if reading.segmented else segmenter.spans(rows)
+        spans = split_on_gaps(rows) if examiner.reading.segmented else segmenter.spans(rows)
         tokens, size = tokens + tokens_of(rows.text, spans).to_pylist(), size + len(rows.text)
     if tokens and (examiner.settings.where or examiner.settings.recorded().dedupe):  # it may not be counted
         return text
     return structs.replace(text, last_line=start, last_tokens=tokens, last_bytes=size)
+
+
+def _parsed(line: bytes, file: InputFile, examiner: Examiner) -> list[Records] | None:
+    """What a file's last line gives, or None if it cannot be read by itself."""
+    blocks = blocks_in_chunks(file.path, iter([read_start(examiner.job.storage, file)]), examiner.reading)
+    if blocks.format not in _BY_LINES or (len(line) == file.size and blocks.format in ("csv", "tsv")):
+        return None
+    alone = blocks._replace(lines=iter([line + b"\n"]), opening=next(blocks.lines))
+    return list(records_in_blocks(alone, examiner.reading))
 
 
 def _last_line(file: InputFile, examiner: Examiner) -> bytes:

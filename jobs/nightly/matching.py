@@ -57,6 +57,11 @@ class TextIndex:
                 return
             yield from (text for texts in self._ends[self._sorted[at]].values() for text in texts)
 
+    def search(self, files: Sequence[InputFile], examiner: Examiner) -> dict[InputFile, Found]:
+        """Hash those of the files whose heads say that they may have one of the texts."""
+        heads = examiner.heads(files if self._ends else [])
+        return self.find_in([file for file in heads if self.may_be_in(heads[file])], examiner)
+
     def find_in(self, files: Sequence[InputFile], examiner: Examiner) -> dict[InputFile, Found]:
         """Hash the files, and find the texts that each one has."""
         heads = examiner.heads(files)

@@ -14,11 +14,12 @@ from segcore.wording import size_text
 from ..cluster.examining import Examiner
 from ..cluster.failures import explain
 from ..cluster.job import Job
-from ..settings.commands import RefreshSettings
+from ..settings.nightly import RefreshSettings
 from ..storage.listing import list_inputs, require_unchanged
 from ..storage.paths import InputFile
 from ..store.attempts import AttemptRecorder
 from ..store.dictionaries import load_stop_words
+from ..store.pruning import prune
 from ..store.run import Run
 from ..store.store import Generation, LostRace, Store
 from ..store.verdicts import amend, mend_verdicts
@@ -52,7 +53,7 @@ def run_refresh(job: Job, settings: RefreshSettings, frame: DataFrame | None = N
         with store.writing():
             result = _refresh(plan_refresh(job, settings, store, frame), attempt)
         mend_verdicts(store.root)
-        store.prune(settings.keep)
+        prune(store, settings.keep)
     except BaseException as error:
         if log := attempt.fail(explain(error), job.log.to_bytes(error)):
             job.note_log(error, log.path)

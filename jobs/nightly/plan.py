@@ -21,7 +21,7 @@ from segcore.segmenter import Segmenter
 from ..cluster.corpus import Corpus
 from ..cluster.examining import Examiner
 from ..cluster.job import Job
-from ..settings.commands import RefreshSettings
+from ..settings.nightly import RefreshSettings
 from ..storage.privacy import withheld_by
 from ..store.dictionaries import require_model
 from ..store.ledger import Sighting, Text

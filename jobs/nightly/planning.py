@@ -8,12 +8,13 @@ from segcore.dictionary.kept import Layers
 from segcore.discovery.review import read_review
 from segcore.errors import SegcoreError, UsageError
 from segcore.formats import names, records
-from segcore.formats.records import Action, Damaged
+from segcore.formats.records import Action
+from segcore.formats.versioned import Damaged
 
 from ..cluster.corpus import Corpus
 from ..cluster.examining import Examiner
 from ..cluster.job import Job
-from ..settings.commands import RefreshSettings
+from ..settings.nightly import RefreshSettings
 from ..settings.shared import GeneralSettings
 from ..storage.listing import Listing, require_text
 from ..store.dictionaries import load_layers
@@ -22,6 +23,7 @@ from ..store.run import Run
 from ..store.store import Store
 from ..store.verdicts import Verdicts
 from .intake import Intake, sort_out, take_all
+from .last_lines import cut_short
 from .plan import Plan
 from .replacing import Watch, sightings_after, watch_for_replacements
 from .upgrading import with_content
@@ -81,6 +83,7 @@ def plan_refresh(job: Job, settings: RefreshSettings, store: Store, frame: DataF
         table=None if has_batch else corpus.table,
         windows=intake.windows,
         watched=watch.hashes,
+        cut_short=cut_short(intake.fresh, examiner) if settings.incremental else frozenset(),
     )
     if not corpus.has_text and not earlier:
         raise SegcoreError(

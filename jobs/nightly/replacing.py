@@ -100,6 +100,7 @@ def watch_for_replacements(
     intake: Intake, sightings: list[Sighting], forgotten: list[Text], examiner: Examiner
 ) -> Watch:
     """Stop at a name that holds other text or at an overwritten partition, and say what else to look for."""
+    _refuse_corrections_of(forgotten, intake)
     displaced, names = _require_rotation(intake, examiner), {file.path for file in intake.fresh}
     gone, present = [each for each in sightings if each.state == "gone"], intake.present
     # A file that was forgotten and then corrected is meant to be counted, however much of it is as before.
@@ -108,10 +109,8 @@ def watch_for_replacements(
     texts = {text.id: text for text in (*forgotten, *intake.ledger.texts) if text.start != text.end}
     _refuse_overwritten_partitions(intake, gone)
 
-    busy, sighted = (
-        {_folder(file.path) for file in intake.fresh},
-        {id for each in sightings for id in each.texts},
-    )
+    busy = {_folder(file.path) for file in intake.fresh}
+    sighted = {id for each in sightings for id in each.texts}
     near = [text for text in texts.values() if _folder(text.path) in busy][-_EARLIER_TEXTS:]
     # A record that the counted files which are still there have too says nothing by being seen once more.
     usual = {value for text in near if text.id in present for sketch in _sketches([text]) for value in sketch}
@@ -168,8 +167,7 @@ def _require_rotation(intake: Intake, examiner: Examiner) -> dict[str, list[Text
                 missing[file] = [text for text in lost if text.id not in present]
     if index := TextIndex(text for texts in missing.values() for text in texts):
         others = examiner.files_beside(file.path for file, texts in missing.items() if texts)
-        heads = examiner.heads([file for file in others if file not in intake.held])
-        beside = index.find_in([file for file in heads if index.may_be_in(heads[file])], examiner)
+        beside = index.search([file for file in others if file not in intake.held], examiner)
         present |= {text.id for found in beside.values() for text in found.texts}
     for file, texts in missing.items():
         if any(text.id not in present for text in texts):
@@ -179,6 +177,20 @@ def _require_rotation(intake: Intake, examiner: Examiner) -> dict[str, list[Text
                 "--file`, or pass --allow-replaced if the file's text is new."
             )
     return displaced
+
+
+def _refuse_corrections_of(forgotten: list[Text], intake: Intake) -> None:
+    """Stop at a forgotten file that was edited past its first texts, which would stay out unnoticed."""
+    out = {text.id for text in forgotten} - {text.id for text in intake.ledger.texts}
+    before = {each.identity: out.intersection(each.texts) for each in intake.ledger.sightings if out}
+    for file in intake.fresh:
+        had, has = before.get(file.identity, set()), set(intake.held.get(file, ()))
+        if had & has and had - has:
+            raise SegcoreError(
+                f"{file.path} has been edited since it was forgotten, and still starts with forgotten text. "
+                "To count all of it, run `segcore forget` with --undo and this --file. To count only the "
+                "rest, pass --allow-replaced."
+            )
 
 
 def _refuse_overwritten_partitions(intake: Intake, gone: list[Sighting]) -> None:

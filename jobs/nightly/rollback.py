@@ -23,6 +23,7 @@ class Restored(NamedTuple):
     generation: Generation
     decisions: int  # of later reviews, that were kept
     forgotten: list[Text]  # that the restored tables have
+    without_forgotten: Generation | None = None  # which does again a `forget` that was lost to damage
 
 
 def roll_back(
@@ -54,23 +55,20 @@ def roll_back(
     old = before.to_pylist()
     later = [] if drop_decisions else [row for row in decided.to_pylist() if row not in old]
     if later:
-        generation = _restate(
-            job,
-            settings,
-            store,
-            parent,
-            target,
-            latest(pa.concat_tables([before, decided]).combine_chunks()),
-            undoes,
-        )
+        decisions = latest(pa.concat_tables([before, decided]).combine_chunks())
+        generation = _restate(job, settings, store, parent, target, decisions, undoes)
     else:
         generation = store.publish(target.run, parent, "rollback", target.number, undoes)
     if is_damaged:
         write_off(store)
     counted = {text.id for text in ledger.texts}
-    return Restored(
-        generation, len(later), [text for text in Verdicts.of(store.root).forgotten if text.id in counted]
-    )
+    forgotten = [text for text in Verdicts.of(store.root).forgotten if text.id in counted]
+    abandoned = filter(None, map(store.readable, range(max(last, target.number) + 1, parent + 1)))
+    if forgotten and is_damaged and any(each.manifest.action == "forget" for each in abandoned):
+        from .forgetting import forget_again  # imports PySpark
+
+        return Restored(generation, len(later), [], forget_again(job, settings, store, forgotten))
+    return Restored(generation, len(later), forgotten)
 
 
 def _target(store: Store, number: int | None, sound: Generation | None, is_damaged: bool) -> Generation:

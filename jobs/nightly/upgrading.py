@@ -33,7 +33,9 @@ def with_content(ledger: Ledger, files: list[InputFile], known: set[int], examin
     }
     contents = examiner.sketch([*pairs, *guesses], windows)
     pairs |= {
-        file: text for file, text in guesses.items() if _is_same(text, contents[file], file.path in windows)
+        file: text
+        for file, text in guesses.items()
+        if _is_same(text, file, contents[file], file.path in windows)
     }
     hashed = {}
     for file, heads in examiner.heads(list(pairs), {file.path: contents[file] for file in pairs}).items():
@@ -69,9 +71,11 @@ def _guesses(ledger: Ledger, files: list[InputFile], texts: dict[int, Text]) -> 
     return guesses
 
 
-def _is_same(text: Text, content: Content, is_start: bool) -> bool:
+def _is_same(text: Text, file: InputFile, content: Content, is_start: bool) -> bool:
+    """Whether the file has an old text. Where records recur, other texts may well have the same sketch."""
     sketch = list(unpacked(text.records))
-    has_size = (
-        not is_start or content.read.size <= text.end.size + 1
-    )  # its line ends may be CRLF, or one missing
-    return has_size and bool(sketch) and sorted(content.records)[:8] == sketch
+    if not sketch or sorted(content.records)[: len(sketch)] != sketch:
+        return False
+    is_distinctive = 2 * sum(content.records[value] == 1 for value in sketch) >= len(sketch)
+    ends_there = not is_start or content.read.size - text.end.size in (0, 1)  # a last line end may be missing
+    return file.size == text.end.size or (ends_there and is_distinctive)

@@ -7,8 +7,9 @@ from typing import Any
 from msgspec import structs
 
 from segcore.formats.names import LOGS
-from segcore.formats.records import Attempt, Damaged, now
+from segcore.formats.records import Attempt, now
 from segcore.formats.runs import is_store
+from segcore.formats.versioned import Damaged
 
 from ..storage.paths import Place, unique_name
 

@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 from segcore.compiling.cache import digest
 from segcore.formats import names
 from segcore.formats.parquet import parquet_bytes, read_table
-from segcore.formats.records import Damaged, Record
+from segcore.formats.versioned import Damaged, Record
 from segcore.tasks.content import Point, Sketch
 
 from ..storage.paths import InputFile, Place

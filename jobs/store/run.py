@@ -8,8 +8,9 @@ from segcore.errors import SegcoreError
 from segcore.formats import names
 from segcore.formats.checksums import Files, find_damage, without
 from segcore.formats.parquet import read_table
-from segcore.formats.records import Damaged, RunSummary
+from segcore.formats.records import RunSummary
 from segcore.formats.tables import CountTables
+from segcore.formats.versioned import Damaged
 
 from ..storage.paths import Place
 

@@ -4,7 +4,7 @@ import contextlib
 
 from segcore.errors import SegcoreError
 from segcore.formats import names
-from segcore.formats.records import Damaged, Record
+from segcore.formats.versioned import Damaged, Record
 
 from ..storage.paths import Place
 

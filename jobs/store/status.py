@@ -4,7 +4,8 @@ from datetime import UTC, datetime
 
 from msgspec import Struct, structs
 
-from segcore.formats.records import Attempt, Damaged, Totals, Verdict
+from segcore.formats.records import Attempt, Totals, Verdict
+from segcore.formats.versioned import Damaged
 
 from .attempts import last_attempt
 from .store import Generation, Store

@@ -3,21 +3,21 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from segcore.errors import SegcoreError
 from segcore.formats import names
 from segcore.formats.checksums import find_damage, only, without
-from segcore.formats.records import Action, Damaged, Manifest, now
+from segcore.formats.records import Action, Manifest, now
 from segcore.formats.runs import find_manifest, generations, is_store, read_record, split_generation
+from segcore.formats.versioned import Damaged
 
 from ..storage.paths import Place, is_hidden, unique_name
 from .run import Run
 from .series import append_record, mend_record
 
-UNPUBLISHED_DAYS = 7
-_RUN_TIME = "%Y%m%dT%H%M%SZ"
+RUN_TIME = "%Y%m%dT%H%M%SZ"
 
 
 class LostRace(SegcoreError):
@@ -132,7 +132,7 @@ class Store:
 
     def new_run(self) -> Run:
         """A run with a new name. It is an error if the file system could not publish it."""
-        run = self._run(f"{datetime.now(UTC).strftime(_RUN_TIME)}-{unique_name()}")
+        run = self._run(f"{datetime.now(UTC).strftime(RUN_TIME)}-{unique_name()}")
         try:
             run.folder.prepare_store()
         except BaseException:
@@ -216,52 +216,12 @@ class Store:
         if not target.exists() or target.read_bytes() != data:
             target.replace(data, withheld)
 
-    def prune(self, keep: int) -> None:
-        """Remove what the last `keep` generations and the recent unpublished runs do not need.
-
-        Nothing is touched but folders named as runs are.
-        """
-        numbers, kept = generations(self.root), self.latest(keep)
-        used = {each.run.name: each.run for each in kept}
-        for run in self.runs():
-            age = datetime.now(UTC) - datetime.strptime(run.name[:16], _RUN_TIME).replace(tzinfo=UTC)
-            if run.name not in used:
-                is_due = age > timedelta(UNPUBLISHED_DAYS) or self._was_published(run, numbers)
-                spare = [run.folder] * is_due
-            else:
-                is_past = run.name != kept[-1].run.name and run.is_whole and not run.holds_its_night
-                spare = [
-                    run.folder / name for name in names.SURVEY if is_past and (run.folder / name).exists()
-                ]
-            for place in spare:
-                if generations(self.root) == numbers:  # a rollback may just have taken it up again
-                    place.remove()
-        if kept:
-            self._prune_nights(kept[-1].run.name[:16])
-
     def discard(self, run: Run) -> None:
         """Remove a run that was not published, and the nights' folders that it made."""
         run.folder.remove()
         for name in (self.root / names.NIGHTS).names():
             if name.startswith(run.name):
                 (self.root / names.NIGHTS / name).remove()
-
-    def _prune_nights(self, until: str) -> None:
-        """Remove the nights that no run lists. One from after `until` may belong to a run in progress."""
-        summaries = [run.summary for run in self.runs() if run.is_whole]
-        used = {night.folder for each in summaries for night in (*each.nights, each.settled) if night}
-        for name in filter(names.RUN_NAME.match, (self.root / names.NIGHTS).names()):
-            if name[:16] < until and f"{names.NIGHTS}/{name}" not in used:
-                (self.root / names.NIGHTS / name).remove()
-
-    def _was_published(self, run: Run, numbers: list[int]) -> bool:
-        """Whether the run was ever published.
-
-        That can first happen only in the generation after its parent.
-        """
-        first = run.summary.parent + 1 if run.is_whole else 0
-        generation = self.readable(first) if first in numbers else None
-        return generation is not None and generation.run.name == run.name
 
     def _run(self, name: str) -> Run:
         return Run(self.root / names.RUNS / name)

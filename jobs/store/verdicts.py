@@ -7,8 +7,8 @@ from msgspec import Struct, field, structs
 
 from segcore.errors import SegcoreError
 from segcore.formats import names
-from segcore.formats.records import Damaged, Record
 from segcore.formats.runs import numbers_in, read_record
+from segcore.formats.versioned import Damaged, Record
 
 from ..storage.paths import Place
 from .ledger import Text

@@ -63,7 +63,7 @@ def rows_in(values: pa.Array | pa.ChunkedArray, among: pa.Array | pa.ChunkedArra
     """Where each value first occurs in `among`, or -1."""
     import pyarrow.compute as pc  # slow to import, and `segcore cut` has no use for it
 
-    rows: Array = pc.index_in(values, among).fill_null(-1).to_numpy()
+    rows: Array = pc.index_in(values, among if len(values) else among[:0]).fill_null(-1).to_numpy()
     return rows
 
 

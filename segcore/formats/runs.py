@@ -7,7 +7,8 @@ from segcore.errors import SegcoreError
 from segcore.formats import names
 from segcore.formats.checksums import Files
 from segcore.formats.locations import Location, names_in
-from segcore.formats.records import Damaged, Manifest, Record, Summary
+from segcore.formats.records import Manifest, Summary
+from segcore.formats.versioned import Damaged, Record
 
 AnyLocation = TypeVar("AnyLocation", bound=Location)
 AnyRecord = TypeVar("AnyRecord", bound=Record)

@@ -68,10 +68,10 @@ class FileLog:
         self.sampled += other.sampled
         self.marked_up += other.marked_up
 
-    def check(self, file: str, settings: ReadSettings) -> None:
-        """Stop if too many of the file's records were rejected."""
+    def check(self, file: str, settings: ReadSettings, spared: int = 0) -> None:
+        """Stop if too many of the file's records were rejected, apart from the `spared` ones."""
         rejected = self.rejected.total()
-        if self.example and rejected > settings.max_rejected * (self.records + rejected):
+        if self.example and rejected - spared > settings.max_rejected * (self.records + rejected):
             raise SegcoreError(
                 f"{file}: {rejected:,} of {self.records + rejected:,} records could not be read, which is "
                 f"more than --max-rejected {settings.max_rejected:g} allows. "

@@ -72,6 +72,34 @@ def test_nothing_changes_if_the_night_s_other_files_have_gone(nights):
     assert "forgotten later" in nights.run("rollback").out
 
 
+def test_a_name_stands_only_for_its_own_text(nights):
+    banner = nights.write("empty day.txt", ["日志 开始"])
+    old = nights.write("a.log")
+    nights.night()
+    nights.write("day.txt", banner + nights.lines())
+    (nights.logs / "a.log").rename(nights.logs / "a.log.1")
+    nights.night()
+    nights.write("a.log")
+    assert "a.log.1" in nights.run("forget", "--file", nights.logs / "a.log", status=1).err
+    assert "empty day" not in nights.run("forget", "--file", nights.logs / "day.txt").out
+    nights.assert_has(banner + old, order=3)
+
+
+def test_a_forget_outlasts_damage_and_its_rollback_holds_no_night(nights):
+    lines = nights.write("a.txt")
+    nights.night()
+    nights.write("bad.txt")
+    nights.night()
+    nights.run("forget", "--generation", 2)
+    (nights.current / "texts.parquet").unlink()
+    nights.run("verify", "--repair")
+    nights.assert_has(lines, order=3)
+    nights.run("rollback", "--to", 1)
+    lines += nights.write("b.txt")
+    nights.night()
+    nights.assert_has(lines, order=3)
+
+
 @pytest.mark.spark
 def test_a_batch_is_forgotten_and_a_retry_does_not_add_it(nights, spark):
     batches = {name: nights.lines() for name in "abc"}

@@ -99,7 +99,7 @@ def test_a_line_that_was_caught_half_written(nights, name, header, record):
     ends = [data.index(f"第{number}条".encode()) for number in (120, 121, 250)]
     for end in (ends[0] - 2, ends[0] - 1, ends[0] + 3, data.index(b"\n", ends[2]), len(data)):
         (nights.logs / name).write_bytes(data[:end])
-        nights.night("--max-rejected", 1)
+        nights.night()
     nights.assert_has(lines)
     nights.run("forget", "--generation", 1)
     nights.assert_has(lines[120:])
@@ -137,7 +137,9 @@ def test_rotation_with_one_side_excluded(nights, options):
 def test_an_edited_file_stops_the_night_until_its_old_text_is_forgotten(nights, backup):
     other = nights.write("other.txt")
     nights.night()
-    lines = nights.write("a.txt", nights.lines(500))
+    lines = nights.write("a.txt", nights.lines(300))
+    nights.night()
+    lines += nights.append("a.txt", nights.lines(200))
     nights.night()
     if backup:
         nights.write("a.txt.bak", lines)
@@ -146,6 +148,20 @@ def test_an_edited_file_stops_the_night_until_its_old_text_is_forgotten(nights, 
     assert "a.txt" in nights.night(status=1).err
     nights.run("forget", "--file", nights.logs / "a.txt")
     nights.night(*["--allow-replaced"] * backup)
+    nights.assert_has(other + lines)
+
+
+def test_a_grown_file_that_is_forgotten_and_then_corrected(nights):
+    other, lines = nights.write("other.txt"), nights.write("a.txt")
+    nights.night()
+    lines += nights.append("a.txt")
+    nights.night()
+    nights.run("forget", "--file", nights.logs / "a.txt")
+    del lines[40]
+    nights.write("a.txt", lines)
+    assert "--undo" in nights.night(status=1).err
+    nights.run("forget", "--file", nights.logs / "a.txt", "--undo")
+    nights.night()
     nights.assert_has(other + lines)
 
 

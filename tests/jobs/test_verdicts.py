@@ -98,6 +98,18 @@ def test_rolled_back_text_is_held_after_other_nights(nights):
     assert "Nothing to do" in nights.night("--no-incremental").out
 
 
+def test_a_kept_review_holds_no_night_and_an_undone_user_dictionary_does(nights, tmp_path):
+    (tmp_path / "words.txt").write_text("好 0\n")
+    nights.night("--review", tmp_path / "words.txt")
+    nights.run("rollback")
+    nights.write("1.txt")
+    nights.night()
+    (tmp_path / "words.txt").write_text("很 0\n")
+    nights.night("--user-dict", tmp_path / "words.txt")
+    nights.run("rollback")
+    assert "repeats generation 5" in nights.night("--user-dict", tmp_path / "words.txt", status=3).out
+
+
 def test_a_ban_outlasts_a_rollback_unless_it_is_dropped(segcore, sample, tmp_path):
     store, logs, text = tmp_path / "store", tmp_path / "logs", sample.read_text().splitlines(keepends=True)
     night = ["refresh", logs, "--store", store, "--incremental", "--discover"]
