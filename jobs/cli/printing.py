@@ -57,9 +57,8 @@ def terminal() -> Iterator[Terminal]:
     level = log.level
     log.setLevel(TICK)
     log.addHandler(console)
-    logging.root.addHandler(
-        silence := logging.NullHandler()
-    )  # or py4j's first error would add one that prints
+    silence = logging.NullHandler()  # with no handler on the root, py4j's first error adds one that prints
+    logging.root.addHandler(silence)
     try:
         yield console
     finally:

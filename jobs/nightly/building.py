@@ -102,7 +102,7 @@ def _write_tables(plan: Plan, run: Run, own: Place | None, segmenter: Segmenter)
     if not plan.corpus.has_text and not plan.removed and not plan.intake.shortened:
         earlier, account = plan.earlier, Account()
         files = earlier.summary.files or earlier.folder.checksums()
-        copy_files(earlier.folder, only(files, *nights.TABLES), run.folder)
+        copy_files(earlier.folder, only(files, *names.TABLE_FILES), run.folder)
         totals = earlier.summary.totals
         account.totals.update(all_tokens=totals.tokens, all_sentences=totals.sentences)
         account.rows.update(totals.rows)

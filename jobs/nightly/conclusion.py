@@ -129,7 +129,7 @@ def _ledger(plan: Plan, counted: Counted, kept: list[Night]) -> Ledger:
 
 def _with_files(plan: Plan, run: Run, summary: RunSummary) -> RunSummary:
     files = run.folder.checksums()
-    own = only(files, *nights.TABLES, *names.SURVEY)
+    own = only(files, *names.TABLE_FILES, *names.SURVEY)
     kept = [night if night.files else structs.replace(night, files=own) for night in summary.nights]
     return structs.replace(summary, files=files, nights=kept, times=plan.job.times())
 

@@ -101,6 +101,11 @@ def starts_of(heads: bytes) -> Iterator[bytes]:
     return (heads[:size] for size in range(2 * _HASH_BYTES, len(heads) + 1, _HASH_BYTES))
 
 
+def heads_at(heads: bytes, end: Point) -> bytes:
+    """The heads that a file had when it ended here."""
+    return heads[: _HASH_BYTES * (1 + head_levels(end.size))]
+
+
 def new_text(path: str, heads: bytes, start: Point, end: Point) -> Text:
     return Text(id=id_of(heads, start, end), path=path, heads=heads, start=start, end=end)
 
@@ -110,8 +115,7 @@ def gaps_in(path: str, found: Found, covered: Iterable[Text]) -> list[Text]:
     gaps, at = [], Point()
     for text in sorted(covered, key=lambda text: text.start):
         if at.size < text.start.size < found.end.size:
-            heads = found.heads[: _HASH_BYTES * (1 + head_levels(text.start.size))]
-            gaps.append(new_text(path, heads, at, text.start))
+            gaps.append(new_text(path, heads_at(found.heads, text.start), at, text.start))
         if text.start.size < found.end.size:
             at = max(at, text.end)
     return [*gaps, new_text(path, found.heads, at, found.end)] if at.size < found.end.size else gaps

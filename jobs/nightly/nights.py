@@ -16,7 +16,6 @@ from ..storage.paths import Place
 from ..store.run import Run, copy_files, write_files
 from .plan import Plan
 
-TABLES = tuple(map(names.table_file, names.TABLES))
 _SLACK = 10  # evidence is settled for a tenth of the nights at a time, and not every night
 
 
@@ -49,7 +48,7 @@ def sound_folder(plan: Plan, night: Night, *wanted: str) -> Place:
     return folder
 
 
-def counts_of(plan: Plan, night: Night, tables: Iterable[str] = TABLES) -> CountTables:
+def counts_of(plan: Plan, night: Night, tables: Iterable[str] = names.TABLE_FILES) -> CountTables:
     read = night.read
     totals = Totals(records=read.records, tokens=read.tokens, sentences=read.sentences, words=read.tokens)
     return CountTables.in_folder(sound_folder(plan, night, *tables), night.settings, totals)

@@ -86,7 +86,8 @@ def _refresh(plan: Plan, attempt: AttemptRecorder) -> RefreshResult:
     attempt.withheld, run = plan.withheld, store.new_run()
     attempt.update(run=f"{names.RUNS}/{run.name}", log=f"{names.RUNS}/{run.name}/{names.LOG}")
     new_words, marks = build(plan, run, samples, stop_words, lambda: _require_unchanged(plan))
-    amend(store.root, lambda verdicts: verdicts.with_marks(marks))
+    if marks:
+        amend(store.root, lambda verdicts: verdicts.with_marks(marks))
     summary = run.summary
     generation = publish(plan, run).number if summary.verdict == "published" else plan.parent or None
     if generation != plan.parent and plan.has_damage:

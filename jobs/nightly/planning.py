@@ -9,7 +9,6 @@ from segcore.discovery.review import read_review
 from segcore.errors import SegcoreError, UsageError
 from segcore.formats import names, records
 from segcore.formats.records import Action
-from segcore.formats.versioned import Damaged
 
 from ..cluster.corpus import Corpus
 from ..cluster.examining import Examiner
@@ -39,7 +38,7 @@ _MUST_MATCH = {
     "drop": "--drop",
     "where": "--where",
 }
-_NOT_IN_A_RECOUNT = {*map(names.table_file, names.TABLES), *names.SURVEY, names.FADED, names.DICT_TXT}
+_NOT_IN_A_RECOUNT = {*names.TABLE_FILES, *names.SURVEY, names.FADED, names.DICT_TXT}
 _NO_LIMIT = 1 << 30
 
 
@@ -180,13 +179,7 @@ def _basis(store: Store, is_incremental: bool) -> tuple[int, Run | None, Layers 
 
     A full refresh needs only some of the run's files. Where no rollback could help, the layers are enough.
     """
-    if is_incremental:
-        current = store.sound_current()
-    else:
-        try:
-            current = store.current()
-        except Damaged as error:
-            raise store.damaged(error.sentence) from None
+    current = store.sound_current() if is_incremental else store.current()
     if current is None:
         return 0, None, None
     damage = {path.partition("/")[0]: sentence for path, sentence in current.run.damage.items()}

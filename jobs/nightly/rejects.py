@@ -11,7 +11,6 @@ import numpy as np
 from segcore.errors import SegcoreError
 from segcore.formats import names
 from segcore.formats.parquet import read_batches
-from segcore.reading.settings import COLUMNAR
 from segcore.reading.streams import chunks_of, line_blocks, opened
 from segcore.report.findings import Rejected
 from segcore.tasks.content import hash_lines, plain_lines, point_of
@@ -36,7 +35,7 @@ def first_rejects(plan: Plan, run: Run) -> list[Rejected]:
         wanted[row["file"]][point_of(line).digest].append(number)
     lines: dict[int, int] = {}
     for file in plan.corpus.files:
-        if file.path in wanted and plan.examiner.reading.format_of(file.path) not in COLUMNAR:
+        if file.path in wanted and not plan.examiner.is_columnar(file):
             with contextlib.suppress(SegcoreError):
                 lines.update(_lines_in(plan, file.path, wanted[file.path], deadline))
     return [Rejected(row["file"], lines.get(number), row["reason"]) for number, row in enumerate(shown)]

@@ -5,12 +5,13 @@ import posixpath
 from msgspec import structs
 
 from segcore.reading.streams import codec_of
-from segcore.tasks.content import Content, Point, head_levels
+from segcore.tasks.content import Content
 
 from ..cluster.examining import Examiner
 from ..cluster.partitioning import Window
 from ..storage.paths import InputFile
 from ..store.ledger import Ledger, Text, packed, unpacked
+from .matching import heads_at
 
 
 def with_content(ledger: Ledger, files: list[InputFile], known: set[int], examiner: Examiner) -> Ledger:
@@ -42,8 +43,7 @@ def with_content(ledger: Ledger, files: list[InputFile], known: set[int], examin
         content = contents[file]
         hashed[pairs[file].id] = structs.replace(
             pairs[file],
-            heads=heads[: 4 * (1 + head_levels(content.read.size))] if file.path in windows else heads,
-            start=Point(),
+            heads=heads_at(heads, content.read) if file.path in windows else heads,
             end=content.read,
             records=packed(content.records),
             sequences=packed(content.sequences),

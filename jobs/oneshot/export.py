@@ -19,7 +19,7 @@ from ..storage.locating import Storage
 from ..storage.paths import Place
 from ..store.dictionaries import load_layers
 
-_IN_COUNTS = (*map(names.table_file, names.TABLES), names.REJECTS, names.DICTIONARY, names.BASE, names.USER)
+_IN_COUNTS = (*names.TABLE_FILES, names.REJECTS, names.DICTIONARY, names.BASE, names.USER)
 _IN_STORE = (
     names.COMMITS,
     names.RUNS,

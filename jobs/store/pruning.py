@@ -47,8 +47,7 @@ def _survey_of(run: Run) -> list[Place]:
 
 def _prune_nights(store: Store, until: str) -> None:
     """Remove the nights that no run lists. One from after `until` may belong to a run in progress."""
-    summaries = [run.summary for run in store.runs() if run.is_whole]
-    used = {night.folder for each in summaries for night in (*each.nights, each.settled) if night}
+    used = {folder for run in store.runs() if run.is_whole for folder in run.summary.night_files}
     for name in filter(names.RUN_NAME.match, (store.root / names.NIGHTS).names()):
         if name[:_TIME_LENGTH] < until and f"{names.NIGHTS}/{name}" not in used:
             (store.root / names.NIGHTS / name).remove()

@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from msgspec import Struct, structs
 
 from segcore.formats.records import Attempt, Totals, Verdict
-from segcore.formats.versioned import Damaged
 
 from .attempts import last_attempt
 from .store import Generation, Store
@@ -40,10 +39,7 @@ class Status(Struct, frozen=True):
 def describe(store: Store, length: int, up_to: int | None = None) -> tuple[Status, Generation | None]:
     """The status and the current generation, or with `up_to` the store as it was at that generation."""
     generations, kept = store.latest(length, up_to), {run.name for run in store.runs()}
-    try:
-        current = store.current() if up_to is None else store.generation(up_to)
-    except Damaged as error:
-        raise store.damaged(error.sentence) if up_to is None else error from None
+    current = store.current() if up_to is None else store.generation(up_to)
     history = [
         HistoryRow(m.generation, m.time, m.action, m.restores, m.incremental, m.totals, run.name in kept)
         for m, run in generations

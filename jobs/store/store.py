@@ -74,7 +74,11 @@ class Store:
         return max(generations(self.root), default=0)
 
     def current(self) -> Generation | None:
-        return self.generation(number) if (number := self.number) else None
+        """The current generation. A manifest that is lost with its copy is an error that gives the remedy."""
+        try:
+            return self.generation(number) if (number := self.number) else None
+        except Damaged as error:
+            raise self.damaged(error.sentence) from None
 
     def readable(self, number: int) -> Generation | None:
         """The generation, unless its manifest is missing or damaged."""
@@ -107,10 +111,7 @@ class Store:
 
     def sound_current(self) -> Generation | None:
         """The current generation, to be built on. Damage is an error."""
-        try:
-            current = self.current()
-        except Damaged as error:
-            raise self.damaged(error.sentence) from None
+        current = self.current()
         if current and current.run.damage:
             raise self.damaged(next(iter(current.run.damage.values())))
         return current

@@ -33,9 +33,7 @@ def find_all_damage(store: Store) -> list[Finding]:
     for run in (*runs.values(), *waiting):
         findings += _in_run(run, is_current=current is not None and run.name == current.run.name)
     summaries = [run.summary for run in (*runs.values(), *waiting) if run.is_whole]
-    nights = {
-        night.folder: night.files for each in summaries for night in (*each.nights, each.settled) if night
-    }
+    nights = {folder: files for each in summaries for folder, files in each.night_files.items()}
     for folder in (folder for folder in nights if folder.startswith(names.NIGHTS)):
         findings += (
             Finding(sentence, folder)

@@ -14,6 +14,7 @@ DICT_TXT = "dict.txt"
 # In a counts folder, and so in a run
 SUMMARY, LOG = "summary.json", "run.log"
 TABLES = {1: "words", 2: "bigrams", 3: "trigrams"}  # by order; each is a folder <name>.parquet
+TABLE_FILES = tuple(f"{name}.parquet" for name in TABLES.values())
 REJECTS = "rejects.parquet"
 BASE, USER = "base.parquet", "user.parquet"
 
@@ -30,7 +31,7 @@ FOR_PEOPLE = (REPORT, LOG, REJECTS, CANDIDATES, REVIEW)  # nothing is built on t
 
 
 def table_file(order: int) -> str:
-    return f"{TABLES[order]}.parquet"
+    return TABLE_FILES[order - 1]
 
 
 def record_name(series: str, number: int) -> str:

@@ -49,13 +49,13 @@ def parts_of(table: Location) -> list[Location]:
     raise SegcoreError(f"{table} has no Parquet files. Restore it from a copy, or make it again.")
 
 
-def parquet_bytes(table: pa.Table, compression: str = "zstd") -> bytes:
+def parquet_bytes(table: pa.Table) -> bytes:
     """A small table as one file."""
     import pyarrow.parquet as pq
 
     buffer = pa.BufferOutputStream()
     pq.write_table(
-        table, buffer, compression=compression, use_dictionary=["tag", "source"], write_statistics=False
+        table, buffer, compression="zstd", use_dictionary=["tag", "source"], write_statistics=False
     )
     return bytes(buffer.getvalue())
 

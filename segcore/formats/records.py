@@ -206,6 +206,11 @@ class RunSummary(Summary, frozen=True, kw_only=True):
     verdict: Verdict = "held"
 
     @property
+    def night_files(self) -> dict[str, Files]:
+        """The files of the nights and of the settled evidence, by folder."""
+        return {night.folder: night.files for night in (*self.nights, self.settled) if night}
+
+    @property
     def reasons(self) -> list[str]:
         """The messages of the checks that failed."""
         return [check.message for check in self.checks if not check.passed]

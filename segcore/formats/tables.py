@@ -48,7 +48,7 @@ class CountTables:
             raise SegcoreError(
                 f"{folder} {problem}. Give a store, or a folder that `segcore count` has finished."
             )
-        require_sound(folder, without(files, *map(names.table_file, TABLES), *_UNREAD))
+        require_sound(folder, without(files, *names.TABLE_FILES, *_UNREAD))
         summary = Summary.load(folder / names.SUMMARY)
         counts = replace(cls.in_folder(folder, summary.settings, summary.totals), withheld=summary.withheld)
         counts.unchecked.update({order: only(files, names.table_file(order)) for order in counts.tables})

@@ -81,8 +81,10 @@ class Content:
         text, offsets = plain_lines(block)
         self.is_plain &= text is block
         hashes = hash_lines(text, offsets)
-        for group in checkpoints:
-            self._look_for(group, text, offsets, np.cumsum(np.append(np.uint64(self.read.digest), hashes)))
+        if checkpoints:
+            digests = np.cumsum(np.append(np.uint64(self.read.digest), hashes))
+            for group in checkpoints:
+                self._look_for(group, text, offsets, digests)
         self.read = self.read.plus(Point(len(text), int(hashes.sum())))
 
     def _look_for(self, group: Checkpoints, text: bytes, offsets: Array, digests: Array) -> None:
